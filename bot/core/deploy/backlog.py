@@ -9,8 +9,7 @@ _NEWEST_FOLLOWING = 3
 
 def is_far_back(number: int, deploy: GatedOperation) -> bool:
     """The first and the newest few are told in full. Else each merge would edit a comment for every one before it."""
-    has_ended = deploy.status is Status.SUCCEEDED or deploy.set_aside_by is not None
-    return not has_ended and number in deploy.pulls[1:-_NEWEST_FOLLOWING]
+    return not _has_ended(deploy) and number in deploy.pulls[1:-_NEWEST_FOLLOWING]
 
 
 def is_passing(deploy: GatedOperation) -> bool:
@@ -20,6 +19,11 @@ def is_passing(deploy: GatedOperation) -> bool:
 
 
 def last_stop(number: int, history: Iterable[Operation]) -> GatedOperation | None:
-    """Where the pull request's deploy last came to rest. `history` is newest first."""
+    """Where the pull request's deploy last came to rest, unless that was its end. `history` is newest first."""
     tries = (it for it in history if isinstance(it, GatedOperation) and number in it.pulls)
-    return next((it for it in tries if not is_passing(it)), None)
+    stop = next((it for it in tries if not is_passing(it)), None)
+    return stop if stop and not _has_ended(stop) else None
+
+
+def _has_ended(deploy: GatedOperation) -> bool:
+    return deploy.status is Status.SUCCEEDED or deploy.set_aside_by is not None

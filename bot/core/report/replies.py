@@ -44,6 +44,13 @@ def not_current(plan_id: str, current: list[str]) -> str:
     return f"Plan {code(plan_id)} is not current, so nothing was approved. Now: {', '.join(map(code, current))}."
 
 
+def shown_elsewhere(deploy: GatedOperation) -> str:
+    return (
+        f"Nothing was done for **{deploy.unit}**, as this pull request shows only the outcome of its deploy. "
+        f"Read all of it on #{deploy.pulls[0]} or #{deploy.pulls[-1]}, and ask there."
+    )
+
+
 def not_affected(app: str, env: str | None) -> str:
     return f"This pull request does not change {code(app)}{f' in {code(env)}' if env else ''}."
 

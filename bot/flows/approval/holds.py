@@ -10,6 +10,7 @@ from bot.adapters.store.proposals import Proposals
 from bot.core.approval.approvals import Approval, is_unsettled, posted_by
 from bot.core.approval.commands import Command, Verb
 from bot.core.approval.holds import Hold, hold_of
+from bot.core.deploy.backlog import is_far_back
 from bot.core.deploy.operations import GatedOperation, Operation, Status
 from bot.core.events import CLOCK_TOLERANCE_SECONDS, Comment, Repository
 from bot.core.report import drift as drift_report
@@ -49,12 +50,16 @@ class HoldCommands:
         if command.plan_id and command.plan_id not in plan_ids:
             raise Declined(replies.not_current(command.plan_id, plan_ids))
 
+        # A plan's id shows that the plan was read. A bare command answers only what its own thread shows.
+        asked_for = [] if command.plan_id else [*failed, *(deploy for deploy, _ in held)]
+        unseen = [deploy for deploy in asked_for if is_far_back(comment.number, deploy)]
+        reasons = [replies.shown_elsewhere(deploy) for deploy in unseen]
         for deploy in failed:
-            self._retry(deploy, comment)
-        reasons = []
+            if deploy not in unseen:
+                self._retry(deploy, comment)
         for (deploy, hold), plan_id in zip(held, plan_ids, strict=True):
             try:
-                if command.plan_id in (None, plan_id):
+                if deploy not in unseen and command.plan_id in (None, plan_id):
                     self._approve_deploy(deploy, hold, comment, command)
             except Declined as reason:
                 reasons.append(str(reason))
