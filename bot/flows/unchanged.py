@@ -75,7 +75,7 @@ class UnchangedRepositories:
         green = [thread.pull for thread in threads if thread.is_green]
         approved = {pull.number: given for pull in green if (given := proposals.approvals(pull.number))}
         promotes_a_branch = any(self.platform.deployed_from(pull.branch) for pull in green if pull.branch)
-        if any(thread.pull.stacked_on for thread in threads) or promotes_a_branch:
+        if promotes_a_branch or _may_be_stacked([thread.pull for thread in threads]):
             return None
         if approved and self._has_undeployed_merges(repository):
             return None
@@ -102,3 +102,9 @@ class UnchangedRepositories:
             return True
         with self.people(repository) as people:
             return all(any(people.is_one_of(login, name) for name in listed) for login, listed in sorted(needed))
+
+
+def _may_be_stacked(pulls: Sequence[PullRequest]) -> bool:
+    """A glance does not show that pull requests which were chained by their branches have become a stack."""
+    branches = {pull.branch for pull in pulls if not pull.from_fork}
+    return any(pull.stacked_on or pull.base in branches for pull in pulls)

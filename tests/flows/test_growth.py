@@ -1,8 +1,15 @@
 """What must not grow with a backlog or a fleet, and what must still be found. `make bench` has the full sizes."""
 
+import re
+from dataclasses import replace
+
 import pytest
 
 from bot.adapters.github.connection import Unavailable
+from bot.core.deploy.backlog import last_stop
+from bot.core.deploy.operations import Deploy, Status
+from bot.core.errors import RunwayError
+from bot.core.spec.catalog import AppEnv
 from bot.flows import unchanged
 from tests.growth import Backlog, github_calls, plans_after_a_merge, platform_for
 from tests.memory.story import Story
@@ -31,7 +38,8 @@ def test_each_further_merge_behind_an_obstacle_costs_the_same_calls(own_story, o
         backlog.story.person("pat").say(backlog.first, "/runway unfreeze dev")
     else:
         backlog.story.wait(61)
-        backlog.story.second.say(backlog.numbers[1], "/runway apply")
+        command = re.search(r"`(/runway apply \w+)`", backlog.result(backlog.numbers[0]))[1]
+        backlog.story.second.say(backlog.numbers[1], command)
     assert all("· Deployed" in backlog.story.result(number) for number in backlog.numbers)
 
 
@@ -58,6 +66,39 @@ def test_a_dismissal_in_the_backlog_counts_at_once_though_its_webhook_is_lost(ow
     story.person("pat").say(backlog.first, "/runway unfreeze dev")
     assert "· Deploy held" in story.result(dismissed)
     assert "V1" not in story.aws.service(story.app)["variables"]
+
+
+@pytest.mark.parametrize("outcome", ["held", "failed"])
+def test_a_bare_apply_does_nothing_where_only_the_outcome_is_shown(own_story, outcome):
+    def refuse(_stack, command):
+        if command == "apply":
+            raise RunwayError("AccessDenied")
+
+    story, numbers = own_story(sweep_seconds=9999), []
+    story.world.aws.before_run = refuse
+    for count in range(1, 6):
+        propose = story.planned if outcome == "held" else story.approved
+        numbers.append(number := propose(f"change-{count}", count=count))
+        story.admin.merge(number)
+        story.settle()
+    story.world.aws.before_run = lambda _stack, _command: None
+    story.wait(61)
+    assert f"{outcome.capitalize()}. #{numbers[0]} and the newest" in story.result(numbers[1])
+
+    assert f"Read all of it on #{numbers[0]} or #{numbers[-1]}" in story.answer(
+        story.second, numbers[1], "/runway apply"
+    )
+    assert f"· Deploy {outcome}" in story.result(numbers[0])
+    story.second.say(numbers[0], "/runway apply")
+    assert all("· Deployed" in story.result(number) for number in numbers)
+
+
+def test_a_deploy_that_has_ended_does_not_stand_in_for_the_one_that_runs():
+    running = Deploy(1, AppEnv("shop", "dev"), "commit", "digest", pulls=(1, 2, 3, 4, 5))
+    failed = replace(running, status=Status.FAILED)
+    assert last_stop(2, [running, failed]) == failed
+    assert last_stop(2, [running, replace(running, status=Status.SUCCEEDED), failed]) is None
+    assert last_stop(2, [running, replace(failed, set_aside_by="pat")]) is None
 
 
 def test_a_merge_plans_each_open_pull_request_once(story):
@@ -116,6 +157,17 @@ class TestAnIdleSweep:
         pull.updated_at = updated_at
         self.swept(story)
         assert story.settled_check(pull.number) != "success"
+
+    def test_finds_that_chained_pull_requests_have_become_a_stack(self, story):
+        upper = story.author.propose("upper", story.file(port=81), base="first")
+        story.wait(1000)
+        assert story.settled_check(upper) == "success"  # it lands on no deploy branch
+        times = [(pull, pull.updated_at) for pull in story.repo.pulls]
+        story.author.call("POST", "/stacks", pull_requests=[story.number, upper])
+        for pull, updated_at in times:
+            pull.updated_at = updated_at
+        self.swept(story)
+        assert story.settled_check(upper) == "action_required"
 
     def test_is_in_full_when_the_query_fails(self, story, monkeypatch):
         def fail(_text):

@@ -32,6 +32,10 @@ class _Incomplete(Exception):
     pass
 
 
+_NOT_WHOLE = (_Incomplete, KeyError, TypeError)
+"""The last two are how a missing field shows, and a null one. GitHub's schema lets most be null."""
+
+
 def reviews_of(connection: Queries, repository: Repository, numbers: Sequence[int]) -> dict[int, list[Review]]:
     found = {}
     for batch in _batches(numbers):
@@ -39,7 +43,7 @@ def reviews_of(connection: Queries, repository: Repository, numbers: Sequence[in
         for number in batch if answer else ():
             try:
                 found[number] = _reviews(answer[f"pull{number}"])
-            except _Incomplete:
+            except _NOT_WHOLE:
                 continue
     return found
 
@@ -51,7 +55,7 @@ def glance_at(connection: Queries, questions: Sequence[Question]) -> dict[Reposi
         for question, answer in zip(batch, _ask(connection, parts), strict=True):
             try:
                 found[question.repository] = _glance(question, answer)
-            except _Incomplete:
+            except _NOT_WHOLE:
                 continue
     return found
 
@@ -88,7 +92,8 @@ def _ask(connection: Queries, parts: Sequence[tuple[Repository, str]]) -> list[A
     answers = []
     for at, (repository, _) in enumerate(parts):
         answer = None if failed & {"all", f"repo{at}"} else (reply.get("data") or {}).get(f"repo{at}")
-        answers.append(answer if answer and answer["databaseId"] == repository.id else None)  # a name can be taken over
+        is_ours = answer and answer.get("databaseId") == repository.id  # a name can be taken over
+        answers.append(answer if is_ours else None)
     return answers
 
 

@@ -20,8 +20,8 @@ def test_the_reviews_of_many_pull_requests_are_those_of_each(side):
 
 def test_an_answer_that_is_not_whole_is_left_out():
     class Answering:
-        def __init__(self, repository_id=1, has_more=False, errors=()):
-            reviews = {"reviews": {"pageInfo": {"hasNextPage": has_more}, "nodes": []}}
+        def __init__(self, repository_id=1, has_more=False, errors=(), nodes=()):
+            reviews = {"reviews": {"pageInfo": {"hasNextPage": has_more}, "nodes": nodes}}
             self.reply = {"data": {"repo0": {"databaseId": repository_id, "pull7": reviews}}, "errors": errors}
 
         def query(self, _text):
@@ -32,3 +32,8 @@ def test_an_answer_that_is_not_whole_is_left_out():
     partly = [{"message": "Something went wrong", "path": ["repo0", "pull7"]}]
     for connection in (Answering(has_more=True), Answering(repository_id=2), Answering(errors=partly)):
         assert reviews_of(connection, repository, [7]) == {}
+    review = {"state": "APPROVED", "submittedAt": "2026-01-01T00:00:00Z", "commit": None}
+    review["author"] = {"__typename": "User", "login": "ann"}
+    assert len(reviews_of(Answering(nodes=[review | {"fullDatabaseId": "5"}]), repository, [7])[7]) == 1
+    for node in (review, review | {"fullDatabaseId": None}):
+        assert reviews_of(Answering(nodes=[node]), repository, [7]) == {}
