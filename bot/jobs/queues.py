@@ -1,6 +1,5 @@
 """Putting jobs in the queues, and seeing what waits there. It needs no running engine."""
 
-import contextvars
 import time
 import uuid
 from collections import Counter
@@ -24,6 +23,7 @@ from bot.flows.jobs import CommandJob, Job, TooManyCommands
 from bot.jobs import dispatch
 from bot.jobs.payloads import dump_job
 from bot.jobs.pickles import refuse_pickles
+from bot.runtime import threads
 from bot.runtime.settings import BotSettings
 
 T = TypeVar("T")
@@ -188,7 +188,7 @@ class Queues:
 
     def _promptly(self, action: Callable[[], T]) -> T:
         """A server that has frozen, unlike one that is down, would keep a request for ever."""
-        future = self._callers.submit(contextvars.copy_context().run, action)
+        future = threads.start(self._callers, action)
         try:
             return future.result(_ANSWER_SECONDS)
         finally:
