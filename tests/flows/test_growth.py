@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from bot.adapters.github.connection import Unavailable
+from bot.adapters.store.proposals import Proposals
 from bot.core.deploy.backlog import last_stop
 from bot.core.deploy.operations import Deploy, Status
 from bot.core.errors import RunwayError
@@ -113,6 +114,24 @@ def test_a_deploy_that_applies_nothing_has_them_planned_at_its_end(story):
     story.author.push("main", story.file(port=80, cpu=512, memory=1024))
     assert "Not from this pull request" in story.plan_comment(number)
     assert story.world.timeline.now() - since < 10
+
+
+def test_planning_one_environment_meanwhile_leaves_no_other_on_the_old_base(own_story):
+    story = own_story(platform_of({"dev": {}, "prod": {}}))
+    keys = {"port": 80, "cpu": 256, "memory": 1024, "environments": {"dev": {}, "prod": {}}}
+    story.deployed(**keys)
+    number = story.planned("open", **keys | {"port": 81})
+    places = story.bot.workers[0].sizes
+    places["deploys"] = 0
+    story.author.push("main", story.file(**keys | {"cpu": 512}))
+    story.wait(2)
+    story.author.say(number, f"/runway plan {story.app} dev")
+    story.wait(5)
+    places["deploys"] = 2
+    story.bot.sweep()
+    story.settle()
+    plans = Proposals(story.bot.database, story.repo.id).latest(number).plans
+    assert ["512" in repr(plan.changes) for plan in plans] == [True, True]
 
 
 class TestAnIdleSweep:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from bot.core.approval.approvals import Proposal
 from bot.core.plans.causes import starts_alike
+from bot.core.spec.catalog import AppEnv
 
 
 def is_repeat_of(last: Proposal, proposal: Proposal) -> bool:
@@ -15,6 +16,12 @@ def compared_with(last: Proposal, proposal: Proposal) -> int | None:
     if last.head != proposal.head and last.has_changes and last.posted_at:
         return last.id
     return last.previous_id if not last.has_changes or last.plan_id == proposal.plan_id else None
+
+
+def with_another_base(last: Proposal, proposal: Proposal) -> set[AppEnv]:
+    """The apps for which the base has come to ask for something else."""
+    before = dict(last.base_digests)
+    return {unit for unit, digest in proposal.base_digests if before.get(unit, digest) != digest}
 
 
 def with_base_plans_of(last: Proposal, proposal: Proposal) -> Proposal:

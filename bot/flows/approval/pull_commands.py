@@ -8,6 +8,7 @@ from bot.core.approval import forks
 from bot.core.approval.approvals import Approval, Proposal, is_unsettled, posted_by
 from bot.core.approval.commands import Command
 from bot.core.approval.contributors import contributors
+from bot.core.approval.proposals import with_another_base
 from bot.core.events import Comment, PullRequest, Repository
 from bot.core.report import replies
 from bot.core.report import review as report
@@ -40,8 +41,12 @@ class PullCommands:
         )
         # Without a permit, this shows the fork's new commit as waiting, so that the next command can name it.
         job = ReviewJob(self.repository, pull.number, replan=True)
+        before = self.proposals.latest(pull.number)
         self.review.run(job, permit=pull.head if is_permitted else None, only=is_named)
         latest = self.proposals.latest(pull.number)
+        if before and latest and not all(map(is_named, with_another_base(before, latest))):
+            # Their plans were kept, and now look as if they had been made on the new base.
+            self.review.run(ReviewJob(self.repository, pull.number, replan=True, quiet=True))
         if latest and latest.awaits_permit:
             raise Declined(replies.HEAD_IS_NEWER)
         if command.app and latest and not latest.failed and not any(is_named(plan.unit) for plan in latest.plans):
