@@ -138,6 +138,9 @@ class Fleets:
     def _overview(self, made: Installation) -> None:
         app = Flask("runway")
         app.register_blueprint(site.blueprint(made.services))
+        started = time.perf_counter()
+        site.warm_up(made.database)
+        self.results.note(f"a start reads the apps for the overview in {(time.perf_counter() - started) * 1000:.0f} ms")
         browser, seconds = app.test_client(), []
         browser.set_cookie("runway", Sessions(made.database).open("unused", made.viewer))
         for _ in range(8):
@@ -146,8 +149,8 @@ class Fleets:
             seconds.append(time.perf_counter() - started)
             if page.status_code != 200 or "team0-0" not in page.text:
                 raise RuntimeError(f"The overview was not shown: {page.text[:2000]}")
-        text = f"the overview: {median(seconds) * 1000:.0f} ms (under 300), and {seconds[0] * 1000:.0f} the first time"
-        self.results.target(text, median(seconds) < 0.3)
+        text = f"the overview: {median(seconds) * 1000:.0f} ms, and {seconds[0] * 1000:.0f} the first time (under 300)"
+        self.results.target(text, max(median(seconds), seconds[0]) < 0.3)
 
 
 def _opened(made: Installation, story: Any, count: int) -> list[Any]:

@@ -61,6 +61,8 @@ def run(settings: BotSettings, listen: Address | None, metrics_at: Address | Non
     engine.start()
     # A full collection stops every thread while it walks all that the imports made, which is never garbage.
     gc.freeze()
+    if listen and settings.dashboard_url:
+        threading.Thread(target=site.warm_up, args=(engine.services.database,), name="dashboard", daemon=True).start()
     if notices.are_on(settings):
         arguments = (settings, engine.services.database, stop)
         threading.Thread(target=notices.keep_posting, args=arguments, name="notices", daemon=True).start()

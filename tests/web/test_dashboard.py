@@ -26,6 +26,7 @@ from bot.runtime.process import Abandoned, Stopped
 from bot.runtime.scrubbing import conceal
 from bot.sandbox.github.hooks import Delivery, loopback_session
 from bot.sandbox.people import wait_for
+from bot.web.dashboard import site
 from bot.web.dashboard.site import THREADS
 from tests.support import ROOT, SHOP, app_plan, desired, resource
 from tests.web.watched import text_of
@@ -183,9 +184,19 @@ def test_a_page_with_a_damaged_record_names_the_row(start):
     context.deploys.save(Deploy(context.repository.id, SHOP, "c", "d"))
     with replica.database.begin() as connection:
         connection.exec_driver_sql("UPDATE runway_deploy_briefs SET body = '{'")
+    site.warm_up(replica.database)
     page = ann.get(replica.url)
     assert page.status_code == 500
     assert "Row 1 of runway_deploys is damaged" in page.text
+
+
+def test_the_first_overview_after_a_start_has_no_record_left_to_decode(start, monkeypatch):
+    replica = start()
+    context, ann = replica.context(), replica.signed_in()
+    context.deploys.save(Deploy(context.repository.id, SHOP, "only in this test", "d"))
+    site.warm_up(replica.database)
+    monkeypatch.delattr("bot.adapters.store.overview.load_body")
+    assert ann.get(replica.url).status_code == 200
 
 
 def test_orphans_are_named_with_the_way_to_remove_them(start):

@@ -1,11 +1,15 @@
 """The dashboard's routes, and what all its answers share."""
 
+from contextlib import suppress
+
 from flask import Blueprint, Response, abort
+from sqlalchemy import Engine
 from sqlalchemy.exc import SQLAlchemyError
 from werkzeug.exceptions import HTTPException, InternalServerError, NotFound, ServiceUnavailable
 
 from bot.adapters.github.connection import Refused, Unavailable
 from bot.adapters.store.formats.body import Unreadable
+from bot.adapters.store.overview import Overview, repositories_with_deploys
 from bot.flows.operate.recent_logs import RecentLogs
 from bot.jobs.services import Services
 from bot.runtime.logs import log
@@ -27,6 +31,12 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
+
+
+def warm_up(database: Engine) -> None:
+    """Decodes each app's records, which are then kept. In a large fleet that is most of the first overview's time."""
+    with suppress(SQLAlchemyError, Unreadable):  # the page tells of both
+        Overview(database, repositories_with_deploys(database)).apps()
 
 
 def blueprint(services: Services) -> Blueprint:
