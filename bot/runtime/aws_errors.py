@@ -4,6 +4,9 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from bot.core.errors import RunwayError
 
+DENIED = ("AccessDenied", "AccessDeniedException")
+"""The code of a refusal, which AWS's services spell in two ways."""
+
 
 class doing:
     """Names the action in an error. An AWS error code in `unless` just ends the block."""

@@ -6,7 +6,6 @@ It follows the API's documentation, and has never been compared with the service
 import base64
 import hashlib
 import json
-import logging
 import secrets
 import threading
 import time
@@ -18,7 +17,8 @@ from typing import Any
 import google_crc32c
 from flask import Flask, Request, Response, request
 from flask.typing import ResponseReturnValue
-from werkzeug.serving import make_server
+
+from bot.sandbox.loopback import LoopbackServer
 
 _PAGE = 1000
 _OBJECT = "/storage/v1/b/<bucket>/o/<path:name>"
@@ -94,19 +94,17 @@ class Gcs:
         for path in (_OBJECT, f"/download{_OBJECT}"):
             app.get(path, endpoint=path)(self._get)
         app.get("/<bucket>/<path:name>")(self._download)  # the XML API, through which Go's library reads
-        logging.getLogger("werkzeug").setLevel(logging.ERROR)
-        self._server = make_server("127.0.0.1", 0, app, threaded=True)
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        self._server = LoopbackServer(app)
+        self.url = self._server.url
         self.env = {
             "GOOGLE_STORAGE_CUSTOM_ENDPOINT": f"{self.url}/storage/v1/",
             "GOOGLE_OAUTH_ACCESS_TOKEN": self.token,
             "NO_GCE_CHECK": "true",
         }
-        threading.Thread(target=self._server.serve_forever, kwargs={"poll_interval": 0.05}, daemon=True).start()
+        self._server.start()
 
     def close(self) -> None:
-        self._server.shutdown()
-        self._server.server_close()
+        self._server.close()
 
     def add_bucket(self, name: str, *, is_versioned: bool = True) -> str:
         self.buckets[name] = Bucket(is_versioned)

@@ -1,9 +1,7 @@
 """A stand-in for Slack: it takes messages, and sends signed slash commands."""
 
 import hmac
-import logging
 import secrets
-import threading
 import time
 from collections.abc import Callable
 from urllib.parse import urlencode
@@ -11,10 +9,10 @@ from urllib.parse import urlencode
 import requests
 from flask import Flask, request
 from flask.typing import ResponseReturnValue
-from werkzeug.serving import make_server
 
 from bot.sandbox.github.hooks import loopback_session
 from bot.sandbox.github.model import Json
+from bot.sandbox.loopback import LoopbackServer
 from bot.sandbox.people import wait_for
 
 CHANNEL, NOTICE_CHANNEL = "C0PLATFORM", "C0DEPLOYS"
@@ -30,9 +28,8 @@ class Slack:
         app = Flask("slack", static_folder=None)
         app.post("/api/chat.postMessage")(self._post_message)
         app.post("/commands/<_trigger>")(self._respond)
-        logging.getLogger("werkzeug").setLevel(logging.ERROR)
-        self._server = make_server("127.0.0.1", 0, app, threaded=True)
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        self._server = LoopbackServer(app)
+        self.url = self._server.url
         self.env = {
             "RUNWAY_SLACK_API_URL": f"{self.url}/api/",
             "RUNWAY_SLACK_BOT_TOKEN": self.token,
@@ -40,11 +37,10 @@ class Slack:
             "RUNWAY_SLACK_CHANNELS": CHANNEL,
             "RUNWAY_SLACK_NOTICE_CHANNEL": NOTICE_CHANNEL,
         }
-        threading.Thread(target=self._server.serve_forever, kwargs={"poll_interval": 0.05}, daemon=True).start()
+        self._server.start()
 
     def close(self) -> None:
-        self._server.shutdown()
-        self._server.server_close()
+        self._server.close()
 
     def signed(self, text: str, channel: str = CHANNEL, age: int = 0) -> tuple[bytes, dict[str, str]]:
         """The body and headers of `/runway TEXT`."""

@@ -6,13 +6,11 @@ from typing import TYPE_CHECKING
 
 from bot.adapters.aws.clients import Clients
 from bot.core.deploy.secret_keys import Key
-from bot.runtime.aws_errors import doing
+from bot.runtime.aws_errors import DENIED, doing
 
 if TYPE_CHECKING:
     from mypy_boto3_kms import KMSClient
     from mypy_boto3_secretsmanager import SecretsManagerClient
-
-_DENIED = ("AccessDenied", "AccessDeniedException")
 
 
 def read_key_of(client: Clients, secret: str) -> Key | None:
@@ -23,7 +21,7 @@ def read_key_of(client: Clients, secret: str) -> Key | None:
     if not key_id:
         return None
     kms: KMSClient = client("kms")
-    with doing(f"read the key {key_id}", unless=_DENIED):
+    with doing(f"read the key {key_id}", unless=DENIED):
         try:
             found = kms.describe_key(KeyId=key_id)["KeyMetadata"]
         except kms.exceptions.NotFoundException:
@@ -34,7 +32,7 @@ def read_key_of(client: Clients, secret: str) -> Key | None:
 
 def _with_users(kms: "KMSClient", key: Key) -> Key:
     # KMS gives no other account the policy.
-    with doing(f"read who may use the key {key.id}", unless=(*_DENIED, "NotFoundException")):
+    with doing(f"read who may use the key {key.id}", unless=(*DENIED, "NotFoundException")):
         policy = json.loads(kms.get_key_policy(KeyId=key.id, PolicyName="default")["Policy"])
         grants = [grant for page in kms.get_paginator("list_grants").paginate(KeyId=key.id) for grant in page["Grants"]]
         grantees = tuple(grant["GranteePrincipal"] for grant in grants if "Decrypt" in grant["Operations"])

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from bot.core.deploy.postgres_versions import EngineVersion, Offer, Offerings
-from bot.runtime.aws_errors import doing
+from bot.runtime.aws_errors import DENIED, doing
 
 if TYPE_CHECKING:
     from mypy_boto3_rds import RDSClient
@@ -11,12 +11,11 @@ if TYPE_CHECKING:
 
 _ENGINE = "postgres"
 _STORAGE_TYPE = "gp3"
-_DENIED = ("AccessDenied", "AccessDeniedException")
 _UNKNOWN_VALUE = ("InvalidParameterValue", "InvalidParameterCombination")
 
 
 def read_offerings(rds: "RDSClient", major: int, instance_class: str) -> Offerings | None:
-    with doing("list RDS's versions and classes", unless=_DENIED):
+    with doing("list RDS's versions and classes", unless=DENIED):
         pages = rds.get_paginator("describe_db_engine_versions").paginate(Engine=_ENGINE, IncludeAll=True)
         versions = tuple(_version(found) for page in pages for found in page["DBEngineVersions"])
         options = _options(rds, DBInstanceClass=instance_class)

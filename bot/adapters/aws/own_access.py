@@ -11,9 +11,9 @@ from botocore import exceptions
 
 from bot.adapters.aws.clients import CLIENT_CONFIG
 from bot.core.errors import RunwayError
+from bot.runtime.aws_errors import DENIED
 
 _SIGN_IN = "Set AWS_PROFILE to a profile for the app's account, and sign in, as with `aws sso login`."
-_DENIED = ("AccessDenied", "AccessDeniedException")
 _BAD_CREDENTIALS = (
     "ExpiredToken",
     "ExpiredTokenException",
@@ -67,7 +67,7 @@ def reading(action: str) -> Iterator[None]:
 
 def _advice(error: Exception) -> str:
     code = error.response.get("Error", {}).get("Code") if isinstance(error, exceptions.ClientError) else None
-    if code in _DENIED:
+    if code in DENIED:
         return "Check AWS_PROFILE, or ask the platform team for the policy in Runway's docs/status.md."
     if code in _BAD_CREDENTIALS or isinstance(error, _NO_CREDENTIALS):
         return _SIGN_IN

@@ -4,12 +4,10 @@ from typing import TYPE_CHECKING
 
 from bot.adapters.aws.clients import Clients
 from bot.core.stacks.prerequisites import HostedZone, TargetCertificate, Unseen
-from bot.runtime.aws_errors import doing
+from bot.runtime.aws_errors import DENIED, doing
 
 if TYPE_CHECKING:
     from mypy_boto3_acm import ACMClient
-
-_DENIED = ("AccessDenied", "AccessDeniedException")
 
 
 class Prerequisites:
@@ -18,7 +16,7 @@ class Prerequisites:
 
     def certificate(self, arn: str) -> TargetCertificate | Unseen:
         acm: ACMClient = self._client("acm")
-        with doing(f"read the certificate {arn}", unless=_DENIED):
+        with doing(f"read the certificate {arn}", unless=DENIED):
             try:
                 found = acm.describe_certificate(CertificateArn=arn)["Certificate"]
             except acm.exceptions.ResourceNotFoundException:
@@ -29,7 +27,7 @@ class Prerequisites:
 
     def zone(self, zone_id: str, base_domain: str) -> HostedZone | Unseen:
         dns = self._client("route53")
-        with doing(f"read the hosted zone {zone_id}", unless=_DENIED):
+        with doing(f"read the hosted zone {zone_id}", unless=DENIED):
             try:
                 found = dns.get_hosted_zone(Id=zone_id)["HostedZone"]
             except dns.exceptions.NoSuchHostedZone:
@@ -38,7 +36,7 @@ class Prerequisites:
             is_inside = f".{base_domain}".endswith(f".{name}")
             return HostedZone(name, is_private, is_inside and self._has_wildcard(zone_id, base_domain))
         # Route 53 denies another account's zone as it denies a role that lacks the permission.
-        with doing("list the hosted zones", unless=_DENIED):
+        with doing("list the hosted zones", unless=DENIED):
             pages = dns.get_paginator("list_hosted_zones").paginate()
             if not any(it["Id"].rpartition("/")[2] == zone_id for page in pages for it in page["HostedZones"]):
                 return Unseen.MISSING

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from bot.adapters.aws.clients import Clients
 from bot.core.plans.quotas import Quota, Usage
 from bot.core.stacks.balancers import Balancer
-from bot.runtime.aws_errors import doing
+from bot.runtime.aws_errors import DENIED, doing
 
 if TYPE_CHECKING:
     from mypy_boto3_elbv2 import ElasticLoadBalancingv2Client
@@ -23,7 +23,7 @@ class Quotas:
         self._client = client
 
     def usage(self, quota: Quota, balancer: Balancer | None) -> Usage | None:
-        with doing(f"read the quota of {quota.noun}", unless=("AccessDenied", "AccessDeniedException")):
+        with doing(f"read the quota of {quota.noun}", unless=DENIED):
             if balancer:
                 return self._of_balancer(quota, balancer)
             return self._of_iam() if quota is Quota.ROLES else self._of_rds(quota)

@@ -10,7 +10,7 @@ from botocore.exceptions import ClientError
 from bot.adapters.aws.clients import Clients
 from bot.core.deploy.images import Manifest, NotAllowed
 from bot.core.errors import RunwayError
-from bot.runtime.aws_errors import doing
+from bot.runtime.aws_errors import DENIED, doing
 
 if TYPE_CHECKING:
     from mypy_boto3_ecr import ECRClient
@@ -103,7 +103,7 @@ def _asking(action: str, *unless: str) -> Iterator[None]:
         try:
             yield
         except ClientError as error:
-            if error.response.get("Error", {}).get("Code") in ("AccessDenied", "AccessDeniedException"):
+            if error.response.get("Error", {}).get("Code") in DENIED:
                 raise NotAllowed(f"Could not {action}: {error}") from None
             raise
 

@@ -3,13 +3,13 @@
 import json
 import time
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
 
 from bot.adapters.store.records import Rows
 from bot.adapters.store.tables import audit
+from bot.core.times import iso_time
 from bot.runtime.scrubbing import scrub_values
 
 _PAGE = 1000
@@ -39,6 +39,5 @@ class Audit(Rows):
         query, last = sa.select(audit).where(audit.c.at >= since).order_by(audit.c.id).limit(_PAGE), 0
         while rows := self._rows(query.where(audit.c.id > last)):
             for row in rows:
-                at = datetime.fromtimestamp(row.at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-                yield {"id": row.id, "at": at, **json.loads(row.body)}
+                yield {"id": row.id, "at": iso_time(row.at), **json.loads(row.body)}
             last = rows[-1].id

@@ -4,9 +4,9 @@ import hashlib
 import json
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from bot.core.plans.model import Action, Change
+from bot.core.times import to_the_second
 
 # A second one of these is only another revision, which costs nothing and clashes with nothing.
 _HARMLESS_TWICE = ("aws_ecs_task_definition",)
@@ -68,9 +68,8 @@ class Apply:
         return self.key in report
 
     def describe(self, doubtful: Iterable[str] | None = None) -> str:
-        started = datetime.fromtimestamp(self.started_at, UTC)
         text = (
-            f"An apply of {self.key}, started by {self.worker} at {started:%Y-%m-%d %H:%M:%S} UTC, "
+            f"An apply of {self.key}, started by {self.worker} at {to_the_second(self.started_at)}, "
             "never reported its end."
         )
         listed = list(self.creating if doubtful is None else doubtful)

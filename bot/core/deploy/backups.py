@@ -9,9 +9,9 @@ from datetime import datetime
 
 from bot.core.spec.app import Database
 from bot.core.spec.catalog import AppEnv
-from bot.core.spec.restore import as_time
 from bot.core.stacks import names
 from bot.core.stacks.database import SUFFIX_LENGTH
+from bot.core.times import iso_time
 
 _PASSING = ("backing-up", "configuring", "creating", "maintenance", "modifying", "rebooting", "starting", "upgrading")
 
@@ -81,7 +81,7 @@ def newest(unit: AppEnv, backups: Iterable[Backup], resource_id: str | None = No
     if not usable:
         return None
     best = max(usable, key=lambda it: (it.resource_id == resource_id, it.latest, isinstance(it, Snapshot)))
-    return best.identifier if isinstance(best, Snapshot) else as_time(best.latest)
+    return best.identifier if isinstance(best, Snapshot) else iso_time(best.latest)
 
 
 def window_with(time: str, unit: AppEnv, windows: Iterable[Window]) -> Window | None:
@@ -95,7 +95,7 @@ def time_refusals(time: str, unit: AppEnv, wanted: Database, windows: Sequence[W
     window = window_with(time, unit, windows)
     if window is None:
         own = sorted((math.ceil(it.earliest), it.latest) for it in windows if it.is_of(unit))
-        spans = " and ".join(f"from {as_time(earliest)} to {as_time(latest)}" for earliest, latest in own)
+        spans = " and ".join(f"from {iso_time(earliest)} to {iso_time(latest)}" for earliest, latest in own)
         hint = f"They reach {spans}." if own else "It has no automated backups, so name a snapshot."
         yield f"{time} is outside the window of the backups of {unit}. {hint}"
         return

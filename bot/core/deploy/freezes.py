@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 from bot.core.spec.environment import Environment
 from bot.core.spec.freeze import WEEK, Window
+from bot.core.times import iso_time
 
 NOTICE_SECONDS = 3600
 """Pull requests are told of a window this long before it begins."""
@@ -84,7 +85,7 @@ def audited(freeze: Freeze | None) -> dict[str, object]:
     """What an entry in the audit trail says of the freeze that was in force."""
     if freeze is None:
         return {}
-    until = f"{datetime.fromtimestamp(freeze.until, UTC):%Y-%m-%dT%H:%M:%SZ}" if freeze.until else None
+    until = iso_time(freeze.until) if freeze.until else None
     return {"freeze": {"reasons": freeze.reasons, "by": freeze.by, "until": until}}
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from bot.core.deploy.operations import Operation
 from bot.core.errors import RunwayError
@@ -12,6 +11,7 @@ from bot.core.spec.catalog import AppEnv
 from bot.core.spec.state_location import StateLocation
 from bot.core.stacks import names
 from bot.core.stacks.backends import address_of
+from bot.core.times import to_the_second
 
 _ADVICE = (
     "What it recorded may still be running, so nothing is planned without it. Restore it, or say that it really is "
@@ -67,8 +67,7 @@ def require_none_missing(
 
 def _last_version(location: StateLocation, version: LastVersion | None, refusal: str | None) -> str:
     if version:
-        written = datetime.fromtimestamp(version.written_at, UTC)
-        return f"Its last version in the bucket is {version.id}, of {written:%Y-%m-%d %H:%M:%S} UTC."
+        return f"Its last version in the bucket is {version.id}, of {to_the_second(version.written_at)}."
     if refusal:
         permission = "s3:ListBucketVersions" if location.backend == "s3" else "storage.objects.list"
         return f"Its last version is not known, which takes {permission}. {refusal}"

@@ -1,7 +1,5 @@
 """The issue about an app's drift."""
 
-from datetime import UTC, datetime
-
 from bot.core.approval.approvals import Standing
 from bot.core.deploy.drift import Drift
 from bot.core.deploy.operations import Operation, Rollback, Status
@@ -12,6 +10,7 @@ from bot.core.report.markdown import Room, fit, render
 from bot.core.report.notes import notes
 from bot.core.report.review import status
 from bot.core.spec.catalog import AppEnv
+from bot.core.times import to_the_minute
 
 MARKER = "<!-- runway:drift -->"
 SKIPPED_MARKER = "<!-- runway:drift-skipped -->"
@@ -43,7 +42,7 @@ def comment(drift: Drift, standing: Standing | None, latest: Operation | None) -
         "drift": drift,
         "found": entries,
         "topics": topics(drift.plan.changes),
-        "checked": f"{datetime.fromtimestamp(drift.at, UTC):%Y-%m-%d %H:%M} UTC",
+        "checked": to_the_minute(drift.at),
         "plan_id": plan_id([drift.plan]),
         "status": status(drift.plan, standing) if standing else None,
         "ignored": standing.ignored if standing else (),

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Collection
-from datetime import UTC, datetime
 from itertools import islice
 
 from bot.core.deploy.job_health import Trouble, is_over
@@ -14,6 +13,7 @@ from bot.core.report.markdown import code, error_block
 from bot.core.spec import cron
 from bot.core.spec.catalog import AppEnv
 from bot.core.spec.problems import quote, suggest
+from bot.core.times import to_the_minute
 
 MARKER = "<!-- runway:job -->"
 HAPPENED = {
@@ -91,9 +91,9 @@ def issue(unit: AppEnv, name: str) -> tuple[str, str]:
 
 def comment(unit: AppEnv, name: str, trouble: Trouble, now: float) -> str:
     latest = trouble.latest
-    lines = [f"{_subject(unit, name)} {HAPPENED[latest.outcome]} ({_time(latest.at)}).{_block(latest.detail)}"]
+    lines = [f"{_subject(unit, name)} {HAPPENED[latest.outcome]} ({to_the_minute(latest.at)}).{_block(latest.detail)}"]
     if trouble.count > 1:
-        lines.append(f"{diff.plural(trouble.count, 'run')} went wrong since {_time(trouble.since)}.")
+        lines.append(f"{diff.plural(trouble.count, 'run')} went wrong since {to_the_minute(trouble.since)}.")
     if trouble.recovered_at is None:
         lines.append(f"To run it now, comment {code(f'/runway run {unit.app} {unit.env} {name}')}.")
     else:
@@ -101,7 +101,7 @@ def comment(unit: AppEnv, name: str, trouble: Trouble, now: float) -> str:
         stays = (
             "" if is_over(trouble, now) else " It has relapsed before, so this stays open for a day without a fault."
         )
-        lines.insert(0, f"**Recovered.** {how} at {_time(trouble.recovered_at)}.{stays}")
+        lines.insert(0, f"**Recovered.** {how} at {to_the_minute(trouble.recovered_at)}.{stays}")
     return f"{MARKER}\n" + "\n\n".join(lines) + "\n"
 
 
@@ -115,7 +115,3 @@ def _subject(unit: AppEnv, name: str) -> str:
 
 def _block(text: str) -> str:
     return f"\n\n{error_block(text.strip())}" if text.strip() else ""
-
-
-def _time(moment: float) -> str:
-    return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d %H:%M} UTC"

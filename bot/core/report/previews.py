@@ -1,12 +1,12 @@
 """What Runway says of previews: their part of the plan comment, a removal that failed, and replies."""
 
 from collections.abc import Collection, Sequence
-from datetime import UTC, datetime
 
 from bot.core.deploy.previews import NEVER_MADE, Ending, Preview, Stage
 from bot.core.report.diff import plural
 from bot.core.report.markdown import code, error_block, fenced, render
 from bot.core.spec.problems import quote
+from bot.core.times import to_the_minute
 
 TROUBLE_MARKER = "<!-- runway:preview-removal -->"
 # The rest of the plan comment may take 60,000 of GitHub's 65,536 characters.
@@ -99,11 +99,7 @@ def _commit(preview: Preview) -> str:
 
 
 def _expiry(preview: Preview) -> str:
-    return _time(preview.request.expires_at) if preview.is_wanted else ""
-
-
-def _time(moment: int) -> str:
-    return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d %H:%M} UTC"
+    return to_the_minute(preview.request.expires_at) if preview.is_wanted else ""
 
 
 def is_in_trouble(preview: Preview) -> bool:
@@ -126,7 +122,7 @@ def deploying(previews: Sequence[Preview], base: str, *, from_fork: bool) -> str
     request, env = previews[0].request, previews[0].id.env
     text = (
         f"Deploying a preview of {_names([it.id.app for it in previews])} at {request.commit[:7]}, merged onto "
-        f"{code(base)}. The plan comment will have the URL. It expires at {_time(request.expires_at)}."
+        f"{code(base)}. The plan comment will have the URL. It expires at {to_the_minute(request.expires_at)}."
     )
     if not from_fork:
         return text
@@ -149,7 +145,7 @@ def _names(apps: Collection[str]) -> str:
 def no_room(existing: Sequence[Preview], needed: int, most: int, env: str) -> str:
     lines = [
         f"- {code(it.id.unit.app)} of {it.repository.full_name}#{it.id.number}, "
-        + (f"until {_time(it.request.expires_at)}" if it.is_wanted else "being removed")
+        + (f"until {to_the_minute(it.request.expires_at)}" if it.is_wanted else "being removed")
         for it in sorted(existing, key=lambda it: it.request.expires_at)[:_MOST_LISTED]
     ]
     if len(existing) > _MOST_LISTED:

@@ -3,10 +3,10 @@
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
 
 from bot.core.deploy.status import APP_PROCESS, LiveJob, LiveService, Status, Stop
 from bot.core.report.diff import printable
+from bot.core.times import iso_time
 
 _MOST_STOPS = 5
 Row = tuple[str, ...]
@@ -81,20 +81,20 @@ def _service_data(service: LiveService, region: str) -> dict[str, object]:
 def _job_data(job: LiveJob, now: float) -> dict[str, object]:
     schedule, last = job.schedule, job.last_run
     next_run = schedule.next_run(now) if schedule else None
-    ended = last and {"started": _time(last.started_at), "outcome": last.outcome, "reason": last.reason}
+    ended = last and {"started": iso_time(last.started_at), "outcome": last.outcome, "reason": last.reason}
     return {
         "process": job.process,
         "image": job.image,
         "schedule": schedule.cron if schedule else None,
         "timezone": schedule.timezone if schedule else None,
-        "next_run": _time(next_run) if next_run else None,
+        "next_run": iso_time(next_run) if next_run else None,
         "running": job.is_running,
         "last_run": ended,
     }
 
 
 def _stop_data(stop: Stop) -> dict[str, object]:
-    return {"task": stop.task, "at": _time(stop.at), "reason": stop.reason, "failed": stop.has_failed}
+    return {"task": stop.task, "at": iso_time(stop.at), "reason": stop.reason, "failed": stop.has_failed}
 
 
 def _counts(service: LiveService) -> str:
@@ -117,9 +117,9 @@ def _when(job: LiveJob) -> str:
 def _runs(job: LiveJob, now: float) -> str:
     parts = ["running now"] if job.is_running else []
     if last := job.last_run:
-        parts.append(f"last run {_time(last.started_at)} {last.outcome}")
+        parts.append(f"last run {iso_time(last.started_at)} {last.outcome}")
     if job.schedule and (next_run := job.schedule.next_run(now)):
-        parts.append(f"next {_time(next_run)}")
+        parts.append(f"next {iso_time(next_run)}")
     return ", ".join(parts) or "no run on record"
 
 
@@ -127,7 +127,7 @@ def _stops(status: Status) -> list[str]:
     stops = [(it.process, stop) for it in status.app.services for stop in it.stops]
     # Failures first, so that a rollout's ordinary stops do not push them out.
     stops.sort(key=lambda it: (not it[1].has_failed, -it[1].at))
-    rows = [(f"  {_time(stop.at)}", process, stop.task[:8], stop.reason) for process, stop in stops[:_MOST_STOPS]]
+    rows = [(f"  {iso_time(stop.at)}", process, stop.task[:8], stop.reason) for process, stop in stops[:_MOST_STOPS]]
     more = [f"  and {len(stops) - _MOST_STOPS} more, which --json lists"] if len(stops) > _MOST_STOPS else []
     return ["Recently stopped:", *_aligned(rows), *more] if stops else []
 
@@ -159,7 +159,3 @@ def _console_command(service: LiveService, region: str) -> str | None:
 def _aligned(rows: Sequence[Row]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows]
-
-
-def _time(moment: float) -> str:
-    return datetime.fromtimestamp(moment, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

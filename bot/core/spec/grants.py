@@ -24,6 +24,11 @@ Resource = Annotated[
 ]
 
 
+def is_offered(app: str, env: str, apps: tuple[str, ...], environments: tuple[str, ...]) -> bool:
+    """The rule of all that platform.yaml offers: only to the `apps` that match, and anywhere unless it lists where."""
+    return any(fnmatchcase(app, pattern) for pattern in apps) and (not environments or env in environments)
+
+
 class Statement(Section):
     PLACEHOLDERS: ClassVar[tuple[str, ...]] = ("account", "app", "env", "region")
 
@@ -56,4 +61,4 @@ class Grant(Statement):
     environments: Annotated[tuple[EnvironmentName, ...], _NOT_EMPTY] = ()
 
     def is_for(self, app: str, env: str) -> bool:
-        return any(fnmatchcase(app, it) for it in self.apps) and (not self.environments or env in self.environments)
+        return is_offered(app, env, self.apps, self.environments)

@@ -1,13 +1,12 @@
 """`modules`: Terraform modules of the operator's own, which apps ask for under `resources`."""
 
-from fnmatch import fnmatchcase
 from typing import Annotated
 
 from pydantic import Field, GetCoreSchemaHandler, GetJsonSchemaHandler, ValidatorFunctionWrapHandler
 from pydantic_core import CoreSchema, core_schema
 
 from bot.core.spec import json_shapes
-from bot.core.spec.grants import AppPattern, Statement
+from bot.core.spec.grants import AppPattern, Statement, is_offered
 from bot.core.spec.module_inputs import InputName, InputValue, ModuleInput
 from bot.core.spec.resources import Resource
 from bot.core.spec.schema import EMPTY_IF_NULL, EnvironmentName, Fault, Null, Section, describe, matching
@@ -70,7 +69,7 @@ class OfferedModule(Section):
     permissions: Permissions = Permissions()
 
     def is_for(self, app: str, env: str) -> bool:
-        return any(fnmatchcase(app, it) for it in self.apps) and (not self.environments or env in self.environments)
+        return is_offered(app, env, self.apps, self.environments)
 
     def values_for(self, resource: Resource) -> dict[str, InputValue]:
         """With the defaults. Only for a resource that has no denial."""

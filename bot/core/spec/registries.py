@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field, ValidationInfo, field_validator
 
-from bot.core.spec.grants import AppPattern
+from bot.core.spec.grants import AppPattern, is_offered
 from bot.core.spec.problems import quote
 from bot.core.spec.schema import EnvironmentName, Fault, Narrowed, Section, matching
 
@@ -68,7 +68,7 @@ class Registry(Section):
         return bool(self.repositories)
 
     def is_for(self, app: str, env: str) -> bool:
-        return any(fnmatchcase(app, it) for it in self.apps) and (not self.environments or env in self.environments)
+        return is_offered(app, env, self.apps, self.environments)
 
     def repository_arns(self, partition: str) -> list[str]:
         place = _ECR_HOST.fullmatch(self.host)

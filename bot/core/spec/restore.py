@@ -1,12 +1,13 @@
 """`database.restore`: a snapshot's identifier, or a time."""
 
 import re
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Annotated
 
 from bot.core.spec import json_shapes
 from bot.core.spec.problems import quote
 from bot.core.spec.schema import Fault, Null, Rule, describe
+from bot.core.times import iso_time
 
 # RDS puts "rds:" before the name of an automated snapshot, and AWS Backup "awsbackup:" before its own.
 _SNAPSHOT = r"(rds:|awsbackup:)?[A-Za-z][A-Za-z0-9-]{0,254}"
@@ -17,11 +18,6 @@ _EXAMPLE = "2026-03-01T09:30:00Z"
 
 def is_time(restore: str) -> bool:
     return restore[0].isdigit()
-
-
-def as_time(seconds: float) -> str:
-    """As runway.yaml and RDS both take it."""
-    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
 def _snapshot(value: object) -> str:
@@ -40,7 +36,7 @@ def _time(value: str) -> str:
         raise Fault(f"expected a snapshot's identifier or a time, got {quote(value)}", f"Write a time like {_EXAMPLE}.")
     date, clock = value[:10], value[11:].upper().replace("UTC", "Z").replace(" ", "")
     try:
-        return as_time(datetime.fromisoformat(f"{date}T{clock}").timestamp())
+        return iso_time(datetime.fromisoformat(f"{date}T{clock}").timestamp())
     except (ValueError, OverflowError):
         raise Fault(f"there is no such time as {quote(value)}", f"Write it like {_EXAMPLE}.") from None
 

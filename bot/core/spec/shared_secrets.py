@@ -1,9 +1,8 @@
 """Secrets that the operator offers to several apps."""
 
-from fnmatch import fnmatchcase
 from typing import Annotated
 
-from bot.core.spec.grants import AppPattern
+from bot.core.spec.grants import AppPattern, is_offered
 from bot.core.spec.schema import EnvironmentName, Section, matching
 
 
@@ -15,4 +14,4 @@ class OfferedSecret(Section):
     environments: tuple[EnvironmentName, ...] = ()
 
     def is_for(self, app: str, env: str) -> bool:
-        return any(fnmatchcase(app, it) for it in self.apps) and (not self.environments or env in self.environments)
+        return is_offered(app, env, self.apps, self.environments)

@@ -1,15 +1,12 @@
 """The stand-in, served on a free loopback port."""
 
-import logging
 import secrets
-import threading
 from collections.abc import Callable
 from pathlib import Path
 
 from flask import Flask, Request, g, request
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
-from werkzeug.serving import make_server
 
 from bot.core import assets
 from bot.sandbox.github import (  # noqa: F401  (they add the routes)
@@ -30,6 +27,7 @@ from bot.sandbox.github.moves import Moves
 from bot.sandbox.github.pages import acting, reading  # noqa: F401  (they add the pages)
 from bot.sandbox.github.pages.site import error_page, is_from_a_browser, site
 from bot.sandbox.github.rest import api
+from bot.sandbox.loopback import LoopbackServer
 
 _HELP = {"documentation_url": "https://docs.github.com/rest"}
 
@@ -44,19 +42,17 @@ class GitHub:
         app.register_error_handler(HTTPException, refuse)
         app.before_request(self._interfere)
         app.after_request(traffic.record_exchange)
-        logging.getLogger("werkzeug").setLevel(logging.ERROR)
-        self._server = make_server("127.0.0.1", 0, app, threaded=True)
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        self._server = LoopbackServer(app)
+        self.url = self._server.url
         self.hub = app.extensions["hub"] = Hub(folder, self.url, secrets.token_hex(20))
         self.limits, self.moves = Limits(app, self.hub), Moves(app, self.hub)
         self.faults: list[Callable[[Request], ResponseReturnValue | None]] = []
         """Each sees a request first, and may delay it or answer in GitHub's place."""
-        threading.Thread(target=self._server.serve_forever, kwargs={"poll_interval": 0.05}, daemon=True).start()
+        self._server.start()
 
     def close(self) -> None:
         self.hub.hooks.close()
-        self._server.shutdown()
-        self._server.server_close()
+        self._server.close()
 
     def _interfere(self) -> ResponseReturnValue | None:
         answer = next((answer for fault in list(self.faults) if (answer := fault(request))), None)

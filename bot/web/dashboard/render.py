@@ -15,6 +15,7 @@ from bot.core.report import diff, freezes, outcome
 from bot.core.report.explain import explain
 from bot.core.report.gist import gist
 from bot.core.spec.settings import in_reading_order
+from bot.core.times import to_the_second
 from bot.web.dashboard import grid, happenings, views
 
 ASSETS = {"style.css": "text/css", "live.js": "text/javascript", "icon.svg": "image/svg+xml"}
@@ -48,7 +49,7 @@ class Renderer:
             describe_freeze=lambda freeze: freezes.describe(freeze, str),
             duration=views.duration,
             elapsed=views.elapsed,
-            exactly=views.exactly,
+            exactly=to_the_second,
             explain=explain,
             already_changed=outcome.already_changed,
             in_reading_order=in_reading_order,

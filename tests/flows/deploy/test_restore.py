@@ -6,7 +6,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from bot.core.errors import RunwayError
-from bot.core.spec.restore import as_time
+from bot.core.times import iso_time
 from tests.memory.world import platform_of
 
 INSTANCE = "aws_db_instance"
@@ -97,7 +97,7 @@ def test_a_second_restore_works_and_so_does_a_teardown_with_deletion_protection(
     live = {"environments": {"live": {}}}
     first = with_backup(story, **live)
     story.wait(60)
-    time = as_time(story.world.timeline.now() - 30)
+    time = iso_time(story.world.timeline.now() - 30)
     assert "· Deployed" in story.result(restore(story, **live))
     (restored,) = instances(story)
     drop_the_key(story, **live)
