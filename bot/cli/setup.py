@@ -48,7 +48,8 @@ def init(
     elif name or image:
         raise RunwayError("--name and --image are for `runway init app`.")
     else:
-        typer.echo(f"Wrote {write_platform(folder)}. Replace the values in <angle brackets>, then run `runway doctor`.")
+        path = write_platform(folder)
+        typer.echo(f"Wrote {path}. Replace the values in <angle brackets>, then run `runway platform apply`.")
 
 
 def setup(
