@@ -49,8 +49,9 @@ STACKS = [
 
 
 @pytest.fixture(scope="module")
-def provider(tools):
-    warm = WarmProvider(tools["terraform"].provider, {"AWS_EC2_METADATA_DISABLED": "true"})
+def provider(tools, tmp_path_factory):
+    checked = tmp_path_factory.mktemp("checked")
+    warm = WarmProvider(tools["terraform"].provider, {"AWS_EC2_METADATA_DISABLED": "true"}, checked)
     yield warm
     warm.close()
 

@@ -1,6 +1,7 @@
 """The packaged modules, on disk."""
 
 import re
+from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
@@ -18,15 +19,13 @@ def unpack(home: Path) -> Path:
     Whatever differs there is put right in place, as a running Terraform may be reading the rest.
     """
     folder = home / "modules" / assets.modules_digest()
-    wanted = {folder / name: content for name, content in assets.module_files().items()}
-    folders = {folder, *(folder / parent for name in assets.module_files() for parent in Path(name).parents)}
     with locked(home / "modules" / "lock"):
-        for path in sorted(folders):
-            files.make_folder(path)
-            for stray in set(path.iterdir()) - folders - wanted.keys():
-                files.remove(stray)
-        for path, content in wanted.items():
-            files.put(path, content)
+        for inner, entries in _listings().items():
+            files.make_folder(folder / inner)
+            for stray in {path.name for path in (folder / inner).iterdir()} - entries:
+                files.remove(folder / inner / stray)
+        for name, content in assets.module_files().items():
+            files.put(folder / name, content)
     return folder
 
 
@@ -56,6 +55,16 @@ def types_of(module: str | None) -> frozenset[str]:
         if name.startswith(f"{module}/")
         for found in re.findall(rb'^(?:resource|data|ephemeral) "(\w+)"', content, re.MULTILINE)
     )
+
+
+@cache
+def _listings() -> dict[Path, set[str]]:
+    """What each folder holds, outermost first."""
+    entries = defaultdict(set)
+    for file in map(Path, assets.module_files()):
+        for path in (file, *file.parents[:-1]):
+            entries[path.parent].add(path.name)
+    return dict(sorted(entries.items()))
 
 
 def _write(folder: Path, prefix: str) -> None:

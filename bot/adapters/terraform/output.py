@@ -30,6 +30,11 @@ class Diagnostic:
     place: str | None = None
     """If it is in a module of the operator's."""
 
+    @property
+    def is_about_aws(self) -> bool:
+        """A "Plugin error" is of the connection to the provider, whichever block it names."""
+        return (bool(self.address) and self.summary != "Plugin error") or "state lock" in self.summary
+
     def __str__(self) -> str:
         where = self.place and f"In the platform team's module, at {self.place}"
         return "\n".join(part for part in (f"Error: {self.summary}", self.address, where, self.detail.strip()) if part)
@@ -45,7 +50,7 @@ def failure(command: str, done: Finished) -> EngineFailed:
         was_killed=was_killed,
         # The engine gives its errors no codes.
         met_another_run=bool(_ANOTHER_RUN.search(cause)),
-        is_about_aws=bool(errors) and all(error.address or "state lock" in error.summary for error in errors),
+        is_about_aws=bool(errors) and all(error.is_about_aws for error in errors),
         is_role_too_new=bool(errors)
         and not was_killed
         and all(it.address and may_be_too_new(str(it)) for it in errors),

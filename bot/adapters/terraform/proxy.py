@@ -1,14 +1,16 @@
 """One warm provider, behind a gRPC proxy that trims its schema. Runs as a process of its own.
 
-    python proxy.py FOLDER PROVIDER
+    python proxy.py FOLDER PROVIDER CHECKED
 
 Nearly all of a small plan's time goes into starting the provider and decoding its 7 MB schema.
 This starts it once, and passes every call through as raw bytes, except that the two schema calls
 list only the types named in FOLDER/keep. It prints the TF_REATTACH_PROVIDERS value when it is ready,
 touches FOLDER/heartbeat while the provider answers, and exits when its standard input closes.
+In the folder CHECKED, all proxies keep what the provider has said of each provider block.
 """
 
 import ctypes
+import hashlib
 import json
 import os
 import re
@@ -20,7 +22,7 @@ import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache, partial
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -73,10 +75,8 @@ def _varint(data: bytes, at: int) -> tuple[int, int]:
 
 
 class _Relay(grpc.GenericRpcHandler):
-    def __init__(self, channel: grpc.Channel, service: str, folder: Path) -> None:
-        self._channel, self._folder = channel, folder
-        # Checking the provider block takes a tenth of a second, twice a plan, and depends only on the request.
-        self._validate = lru_cache(maxsize=2048)(partial(_send, channel))
+    def __init__(self, channel: grpc.Channel, service: str, folder: Path, checked: Path) -> None:
+        self._channel, self._folder, self._checked = channel, folder, checked
         self._schemas = {
             f"/{service}/{name}": split(_send(channel, f"/{service}/{name}", b"", timeout=120), maps)
             for name, maps in _MAPS.items()
@@ -102,6 +102,18 @@ class _Relay(grpc.GenericRpcHandler):
                 (self._folder / "spent").touch()
             context.abort(error.code(), error.details() or "")
 
+    def _validate(self, method: str, request: bytes) -> bytes:
+        """Checking the provider block takes a tenth of a second, twice a plan, and depends only on the request."""
+        kept = self._checked / hashlib.sha256(request).hexdigest()
+        with suppress(OSError):
+            return kept.read_bytes()
+        reply, partial = _send(self._channel, method, request), kept.with_suffix(f".{os.getpid()}")
+        with suppress(OSError):
+            self._checked.mkdir(parents=True, exist_ok=True)
+            partial.write_bytes(reply)
+            partial.replace(kept)
+        return reply
+
 
 def _send(channel: grpc.Channel, method: str, request: bytes, timeout: float | None = None) -> bytes:
     call: grpc.UnaryUnaryMultiCallable[bytes, bytes] = channel.unary_unary(method)
@@ -122,11 +134,11 @@ def _reattach_value(provider: "subprocess.Popen[bytes]") -> dict[str, Any]:
     raise RuntimeError("the provider ended before it announced its socket")
 
 
-def _serve(folder: Path, provider: "subprocess.Popen[bytes]") -> NoReturn:
+def _serve(folder: Path, provider: "subprocess.Popen[bytes]", checked: Path) -> NoReturn:
     value = _reattach_value(provider)
     threading.Thread(target=_discard, args=(provider,), daemon=True).start()
     channel = grpc.insecure_channel(f"unix:{value['Addr']['String']}", options=_UNLIMITED)
-    relay = _Relay(channel, f"tfplugin{value['ProtocolVersion']}.Provider", folder)
+    relay = _Relay(channel, f"tfplugin{value['ProtocolVersion']}.Provider", folder, checked)
     server = grpc.server(ThreadPoolExecutor(32), handlers=[relay], options=_UNLIMITED)
     server.add_insecure_port(f"unix:{folder / 'proxy'}")
     server.start()
@@ -145,7 +157,7 @@ def _discard(provider: "subprocess.Popen[bytes]") -> None:
         pass
 
 
-def main(folder: Path, executable: str) -> None:
+def main(folder: Path, executable: str, checked: Path) -> None:
     provider = subprocess.Popen(
         [executable, "-debug"],
         env={**os.environ, "TMPDIR": str(folder), "PLUGIN_UNIX_SOCKET_DIR": str(folder)},
@@ -166,10 +178,10 @@ def main(folder: Path, executable: str) -> None:
 
     threading.Thread(target=leave_when_unused, daemon=True).start()
     try:
-        _serve(folder, provider)
+        _serve(folder, provider, checked)
     finally:
         leave()
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2])
+    main(Path(sys.argv[1]), sys.argv[2], Path(sys.argv[3]))

@@ -21,7 +21,7 @@ from bot.core.errors import RunwayError
 from bot.core.plans.engine import EngineFailed, Purpose
 from bot.core.plans.model import Change
 from bot.core.plans.parse import UnreadablePlan, parse_plan
-from bot.core.stacks.render import OFFERED_FOLDER, Stack
+from bot.core.stacks.render import OFFERED_FOLDER, PROVIDER_VERSION, Stack
 from bot.core.stacks.resources import uses_other_providers
 from bot.runtime import files, metrics, process
 from bot.runtime.locks import locked
@@ -60,7 +60,8 @@ class Terraform:
         self.modules = modules.unpack(settings.private_home())
         self.env = _environment(settings)
         for_applies = {"ahead": 1, "all": settings.apply_workers}.get(settings.warm_provider, 0)
-        self.pool = Pool(self.toolchain.provider, self.env, settings.plan_workers + for_applies)
+        checked = settings.home / "checked-provider-blocks" / PROVIDER_VERSION
+        self.pool = Pool(self.toolchain.provider, self.env, settings.plan_workers + for_applies, checked)
         self.shutdown = shutdown
         self.version = f"{metadata.version('runway-bot')} {self.modules.name}"
         self._slots = {
@@ -245,6 +246,7 @@ class Workspace:
     def _fall_back_to_stock(self, cause: Exception) -> None:
         log.warning("the warm provider failed; planning with the stock provider", cause=str(cause)[:500])
         metrics.WARM_FALLBACKS.inc()
+        self._terraform.pool.forget_checks()  # in case a damaged one is the cause
         if self._warm:
             self._warm.close()
             self._warm = None

@@ -35,10 +35,11 @@ class WarmFailure(RunwayError):
 
 
 class WarmProvider:
-    def __init__(self, executable: Path, env: Mapping[str, str]) -> None:
+    def __init__(self, executable: Path, env: Mapping[str, str], checked: Path) -> None:
         self.target: str | None = None
         """None until its first run."""
         self.runs = 0
+        self.is_given_up = False
         # Whoever can open a socket has the provider's credentials; mkdtemp's mode is 0700.
         # It is not under RUNWAY_HOME because a socket's path may have only about 100 bytes.
         parent = tempfile.gettempdir()
@@ -50,6 +51,7 @@ class WarmProvider:
                 str(Path(__file__).with_name("proxy.py")),
                 str(self.folder),
                 str(executable),
+                str(checked),
             ],
             env={**env, **_QUIET},
             stdin=subprocess.PIPE,
@@ -105,8 +107,9 @@ class WarmProvider:
 
 
 class Pool:
-    def __init__(self, executable: Path, env: Mapping[str, str], size: int) -> None:
-        self._executable, self._env, self._size = executable, env, size
+    def __init__(self, executable: Path, env: Mapping[str, str], size: int, checked: Path) -> None:
+        """`checked` is a folder for what the providers have said of each provider block, which outlasts them."""
+        self._executable, self._env, self._size, self._checked = executable, env, size, checked
         self._idle: list[WarmProvider] = []
         self._starting = self._waiting = 0
         self._changed = threading.Condition()
@@ -128,7 +131,8 @@ class Pool:
         return provider
 
     def release(self, provider: WarmProvider) -> None:
-        if provider.is_sound() and provider.runs < MAX_RUNS and provider.memory() < MAX_BYTES:
+        is_worn = provider.runs >= MAX_RUNS or provider.memory() >= MAX_BYTES
+        if provider.is_sound() and not is_worn and not provider.is_given_up:
             self._keep(provider)
         else:
             log.info("recycling a warm provider", runs=provider.runs, megabytes=provider.memory() >> 20)
@@ -136,8 +140,11 @@ class Pool:
 
     def give_up(self, provider: WarmProvider) -> None:
         """It ends with the run that has it now, and another is started in its place."""
-        provider.runs = MAX_RUNS
+        provider.is_given_up = True
         self.prepare()
+
+    def forget_checks(self) -> None:
+        shutil.rmtree(self._checked, ignore_errors=True)
 
     def prepare(self) -> None:
         """Starts one in the background, so that the next run need not wait for it."""
@@ -181,7 +188,7 @@ class Pool:
         if time.monotonic() < self._rest_until:
             raise WarmFailure("the provider failed to start a moment ago")
         try:
-            return WarmProvider(self._executable, self._env)
+            return WarmProvider(self._executable, self._env, self._checked)
         except (WarmFailure, OSError) as error:
             self._rest_until = time.monotonic() + _REST_SECONDS
             raise WarmFailure(str(error)) from error

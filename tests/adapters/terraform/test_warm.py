@@ -92,6 +92,20 @@ def test_a_plan_whose_provider_dies_or_hangs_runs_again_the_stock_way(open_plann
     assert all(has_ended(process.pid) for process in processes.values())
 
 
+@pytest.mark.full
+def test_a_damaged_check_of_the_provider_block_costs_one_stock_plan(open_planner, tmp_path, app):
+    planner = open_planner()
+    planner.preview(desired(app))
+    checks = list((tmp_path / "home" / "checked-provider-blocks").glob("*/*"))
+    assert checks
+    for check in checks:
+        check.write_text("junk")
+    with capture_logs() as logs:
+        for _ in range(2):
+            assert counts(planner.preview(desired(app)).changes)["create"] == 9
+    assert [entry["event"] for entry in logs].count(FALLBACK) == 1
+
+
 def test_a_provider_that_cannot_start_is_not_tried_again_at_every_plan(open_planner, tmp_path, app):
     planner = open_planner(tools=fake_tools(tmp_path / "tools", "true").root)
     with capture_logs() as logs:
