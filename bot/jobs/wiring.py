@@ -174,6 +174,8 @@ def _wire(services: Services, github: GitHub, claim: Claim | None) -> Flows:
         runs,
         base_plans,
         untried,
+        commenter,
+        services.executor,
         settings.max_apps,
     )
     replans = Replans(repository, proposals, threads, scheduler)

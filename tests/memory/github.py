@@ -56,6 +56,10 @@ class MemoryGitHub:
             self._timeline.sleep(pause)
         return None
 
+    def reading_ahead(self, number, *, reviews, comments):
+        """Nothing here takes time, so each is read when it is needed."""
+        return nullcontext()
+
     def open_pulls(self):
         self._read("open_pulls")
         return [self._pull(pull) for pull in reversed(self._shown_pulls()) if pull.is_open]

@@ -5,6 +5,7 @@ They go through PyGithub's requester and not its objects, which fetch again behi
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -16,6 +17,7 @@ from bot.core.approval.approvals import Review
 from bot.core.approval.verdict import CHECK_NAME, Verdict
 from bot.core.events import PullRequest, Push, Repository, landing_branch, seconds
 from bot.runtime.scrubbing import scrub
+from bot.runtime.threads import start
 
 T = TypeVar("T")
 LAG_SECONDS = (0.5, 1.5)
@@ -46,6 +48,15 @@ class Client:
         self._permissions: dict[str, str] = {}
         self._pushes: dict[str, list[Push]] = {}
         self._members: dict[tuple[str, str], bool] = {}
+        self._read_ahead: dict[str, Future[list[Any]]] = {}
+
+    @contextmanager
+    def reading_ahead(self, number: int, *, reviews: bool, comments: bool) -> Iterator[None]:
+        wanted = {f"/pulls/{number}/reviews": reviews, f"/issues/{number}/comments": comments}
+        with ThreadPoolExecutor() as pool:
+            lists = {path: start(pool, self._list_now, path) for path in wanted if wanted[path]}
+            yield
+        self._read_ahead = lists
 
     def pull(self, number: int) -> PullRequest | None:
         """None if GitHub has deleted or hidden it, as it does when its author's account is flagged."""
@@ -65,7 +76,7 @@ class Client:
         """Submitted by people. Another bot's approval is not a person's."""
         return [
             Review(r["id"], r["user"]["login"], r["state"], r.get("commit_id"), seconds(r["submitted_at"]))
-            for r in self._connection.pages(f"{self._root}/pulls/{number}/reviews")
+            for r in self._list(f"/pulls/{number}/reviews")
             if r.get("submitted_at") and r.get("user") and r["user"].get("type") != "Bot"
         ]
 
@@ -229,8 +240,16 @@ class Client:
         return self._edit(ours[0]["id"], body) if ours else None
 
     def _ours(self, number: int, marker: str) -> list[Any]:
-        comments = self._connection.pages(f"{self._root}/issues/{number}/comments")
+        comments = self._list(f"/issues/{number}/comments")
         return [it for it in comments if (it.get("body") or "").startswith(marker) and _login(it) == self._own_login()]
+
+    def _list(self, path: str) -> list[Any]:
+        """What was read ahead answers once."""
+        ahead = self._read_ahead.pop(path, None)
+        return ahead.result() if ahead else self._list_now(path)
+
+    def _list_now(self, path: str) -> list[Any]:
+        return list(self._connection.pages(self._root + path))
 
     def _belongs_to_organization(self, org: str) -> bool:
         """An installation sees no other organization's teams, and on a personal account none."""

@@ -4,11 +4,14 @@ import json
 import re
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import requests
 from github import Auth, Github
+from github.Requester import Requester
 
 from bot.adapters.github.pacer import Kind, Pacer, kind_of
 from bot.adapters.github.replies import KeptReplies, Reply
@@ -81,7 +84,7 @@ class _Request:
 
 
 class Connection:
-    """For one job: a PyGithub client is not thread-safe."""
+    """For one job. Its threads can share it: a PyGithub client is not thread-safe, so each request borrows one."""
 
     def __init__(
         self, base_url: str, caller: Auth.Auth | Installation, *, repository: int | None = None, patient: bool = True
@@ -90,7 +93,8 @@ class Connection:
         self._base_url, self._repository, self._patient = base_url.rstrip("/"), repository, patient
         self._installation = caller if isinstance(caller, Installation) else None
         self._pacer = caller.pacer if isinstance(caller, Installation) else Pacer()
-        self._github = Github(
+        self._new_client = partial(
+            Github,
             auth=None if isinstance(caller, Installation) else caller,
             base_url=self._base_url,
             retry=None,
@@ -100,9 +104,11 @@ class Connection:
             api_version=API_VERSION,
             user_agent="runway",
         )
+        self._idle: list[Github] = []
 
     def close(self) -> None:
-        self._github.close()
+        for client in self._idle:
+            client.close()
 
     def call(self, verb: str, path: str, body: object = None, *, repeatable: bool = True) -> Any:
         """A call that is not `repeatable` is not sent again when it may already have taken effect."""
@@ -110,7 +116,9 @@ class Connection:
 
     def query(self, text: str) -> Any:
         """GraphQL, which has a quota of its own. Most of its errors come with the status 200."""
-        return self._request(_Request("POST", self._github.requester.graphql_url, {"query": text}))[1]
+        with self._requester() as requester:
+            url = requester.graphql_url
+        return self._request(_Request("POST", url, {"query": text}))[1]
 
     def pages(self, path: str, key: str | None = None) -> Iterator[Any]:
         url: str | None = f"{path}{'&' if '?' in path else '?'}per_page={_PAGE_SIZE}"
@@ -210,9 +218,21 @@ class Connection:
         is_ours = self._repository is None or after["id"] in (None, str(self._repository))
         return is_ours and after["rest"] == before["rest"]
 
+    @contextmanager
+    def _requester(self) -> Iterator[Requester]:
+        try:
+            client = self._idle.pop()
+        except IndexError:
+            client = self._new_client()
+        try:
+            yield client.requester
+        finally:
+            self._idle.append(client)
+
     def _send(self, request: _Request, headers: dict[str, str]) -> Reply:
         try:
-            answer = self._github.requester.requestJson(request.verb, request.url, None, dict(headers), request.body)
+            with self._requester() as requester:
+                answer = requester.requestJson(request.verb, request.url, None, dict(headers), request.body)
         except RuntimeError as error:  # a 301 that leads to another host, or as for a transferred issue, nowhere
             answer = 301, {}, json.dumps({"message": str(error)})
         reply = Reply(*answer)

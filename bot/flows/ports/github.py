@@ -1,6 +1,7 @@
 """One repository on GitHub, for one job. Any call may raise Unavailable or Refused, and a write Abandoned."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Protocol
 
 from bot.adapters.github.client import Posted
@@ -14,6 +15,9 @@ class Pulls(Protocol):
 
     def pull(self, number: int) -> PullRequest | None:
         """None if GitHub has deleted or hidden it."""
+
+    def reading_ahead(self, number: int, *, reviews: bool, comments: bool) -> AbstractContextManager[None]:
+        """Reads those while the block runs. Unless it raises, they answer the next call that needs each, errors too."""
 
     def open_pulls(self) -> list[PullRequest]: ...
 

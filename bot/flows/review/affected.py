@@ -1,6 +1,5 @@
 """Finds the apps that a commit would change on its base, and plans them side by side."""
 
-import contextvars
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor, wait
@@ -24,6 +23,7 @@ from bot.flows.planner import Planner
 from bot.flows.ports.git import Git
 from bot.runtime.logs import explain, timed
 from bot.runtime.process import Stopped
+from bot.runtime.threads import start
 
 _SUPERSEDED_POLL_SECONDS = 0.1
 
@@ -100,7 +100,7 @@ class AffectedApps:
 
         with self.executor() as pool:
             unplanned = [desired for desired in affected.apps if desired.unit not in plans]
-            futures = [pool.submit(contextvars.copy_context().run, plan_one, desired) for desired in unplanned]
+            futures = [start(pool, plan_one, desired) for desired in unplanned]
             try:
                 while wait(futures, _SUPERSEDED_POLL_SECONDS).not_done:
                     if is_superseded():

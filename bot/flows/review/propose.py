@@ -1,6 +1,7 @@
 """From a pull request's head to the plans that people are asked to approve."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 
 from bot.adapters.git.mirror import FetchFailed
@@ -13,11 +14,13 @@ from bot.core.errors import RunwayError
 from bot.core.events import PullRequest, Repository
 from bot.core.plans.app_plan import AppPlan
 from bot.core.report import replies
+from bot.core.report.review import MARKER
 from bot.core.report.settings import plan_after_a_failure
 from bot.core.spec.catalog import AppEnv, DesiredApp
 from bot.core.spec.problems import Problem
 from bot.flows.approval.gate import Gate
 from bot.flows.approval.patches import SourcePatches
+from bot.flows.commenter import Commenter
 from bot.flows.jobs import Scheduler
 from bot.flows.operate.pins import Pins
 from bot.flows.ports.git import Remote
@@ -26,7 +29,9 @@ from bot.flows.review.affected import Affected, AffectedApps
 from bot.flows.review.base_plans import BasePlans
 from bot.flows.runs import RunLog
 from bot.flows.untried import UntriedImages
+from bot.runtime.logs import log
 from bot.runtime.process import Stopped
+from bot.runtime.threads import start
 
 
 @dataclass(frozen=True)
@@ -43,10 +48,12 @@ class Proposer:
     runs: RunLog
     base_plans: BasePlans
     untried: UntriedImages
+    commenter: Commenter
+    executor: Callable[[int], Executor]
     max_apps: int
 
     def propose(
-        self, thread: Thread, kept: list[AppPlan], earlier: Sequence[AppPlan], before_planning: Callable[[], None]
+        self, thread: Thread, kept: list[AppPlan], earlier: Sequence[AppPlan], start_check: Callable[[], None]
     ) -> Proposal:
         """`kept` are plans that need not be made again. Raises Stopped if the pull request moves on meanwhile."""
         pull = thread.pull
@@ -57,7 +64,7 @@ class Proposer:
         except RunwayError as error:
             return self._unplanned(pull, Proposal(pull.head, pull.base, error=str(error)))
         warnings = (*self.untried.warnings(affected.apps, affected.merged), *affected.warnings)
-        proposal = self._propose(thread, affected, kept, earlier, before_planning)
+        proposal = self._propose(thread, affected, kept, earlier, start_check)
         return replace(proposal, warnings=(*proposal.warnings, *warnings))
 
     def require_unmerged(self, pull: PullRequest, last: Proposal) -> None:
@@ -75,7 +82,7 @@ class Proposer:
         affected: Affected,
         kept: list[AppPlan],
         earlier: Sequence[AppPlan],
-        before_planning: Callable[[], None],
+        start_check: Callable[[], None],
     ) -> Proposal:
         pull = thread.pull
         if affected.problems or not affected.apps:
@@ -85,8 +92,18 @@ class Proposer:
         if len(affected.apps) > self.max_apps:
             refusal = replies.too_many_apps(len(affected.apps), self.max_apps)
             return self._unplanned(pull, Proposal(pull.head, pull.base, error=refusal))
-        before_planning()
-        return self._plan(pull, affected, kept, earlier)
+        with self.executor(1) as pool:
+            started = start(pool, start_check)
+            proposal = self._plan(pull, affected, kept, earlier)
+        try:
+            started.result()
+        except Unavailable as error:  # the plan is kept, and its verdict makes a run if there is none
+            log.warning("the check could not be started", cause=str(error))
+        needs_comment = self.commenter.id_of(pull.number, MARKER) is None
+        with self.github.reading_ahead(pull.number, reviews=proposal.has_changes, comments=needs_comment):
+            if self._has_moved(pull):
+                raise Stopped
+        return proposal
 
     def _unplanned(self, pull: PullRequest, proposal: Proposal) -> Proposal:
         self.runs.record_refusal("plan", proposal, (pull.number,))
@@ -107,8 +124,6 @@ class Proposer:
             affected.before.desired(unit) for unit, it in zip(affected.units, undeployed, strict=True) if it.approved
         ]
         base_plans = tuple(self.base_plans.plan(self.repository, desired) for desired in behind)
-        if self._has_moved(pull):
-            raise Stopped
         return Proposal(
             pull.head,
             pull.base,

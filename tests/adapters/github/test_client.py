@@ -1,6 +1,9 @@
 """GitHub's error replies."""
 
+import json
+import threading
 import time
+from contextlib import suppress
 
 import pytest
 import requests
@@ -246,3 +249,37 @@ def test_bots_deleted_users_and_drafts_are_not_reviews(github, http):
 def test_a_bad_private_key_is_named_and_not_shown():
     with pytest.raises(RunwayError, match=r"^RUNWAY_GITHUB_PRIVATE_KEY is not an RSA private key in PEM form\.$"):
         app_with("hunter2")
+
+
+def test_what_is_read_ahead_is_under_way_with_the_blocks_own_call_and_answers_once(github, http):
+    together = threading.Barrier(3, timeout=10)
+
+    def with_the_others(answer):
+        def reply(_request):
+            together.wait()
+            return 200, {}, json.dumps(answer)
+
+        return reply
+
+    reviews = f"{REPO}/pulls/7/reviews"
+    for url, answer in ((f"{REPO}/pulls/7", PULL), (reviews, []), (COMMENTS, [OURS])):
+        http.add_callback("GET", url, with_the_others(answer))
+    with github.reading_ahead(7, reviews=True, comments=True):
+        assert github.pull(7).head == "a"
+    assert (github.reviews(7), github.has_commented(7, "<!-- m -->")) == ([], True)
+
+    http.replace("GET", COMMENTS, json=[])
+    assert not github.has_commented(7, "<!-- m -->")
+
+
+def test_a_failure_to_read_ahead_is_not_taken_for_an_empty_list_nor_kept_from_a_block_that_raised(github, http):
+    http.get(f"{REPO}/pulls/7/reviews", status=502)
+    with github.reading_ahead(7, reviews=True, comments=False):
+        pass
+    with pytest.raises(Unavailable):
+        github.reviews(7)
+
+    with suppress(KeyError), github.reading_ahead(7, reviews=True, comments=False):
+        raise KeyError
+    http.replace("GET", f"{REPO}/pulls/7/reviews", json=[])
+    assert github.reviews(7) == []

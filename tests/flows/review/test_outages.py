@@ -38,6 +38,13 @@ def test_an_outage_while_posting_is_retried_without_planning_again(story, turnst
     assert len(turnstile.runs(story.app, "plan")) == 1
 
 
+def test_a_check_that_cannot_be_started_costs_no_plan_and_still_ends(story, turnstile):
+    story.fail("github.start_check", error=Unavailable("GitHub answered 502"))
+    number = story.author.propose("unannounced", story.file())
+    assert story.settled_check(number) == "action_required"
+    assert len(turnstile.runs(story.app, "plan")) == 1
+
+
 def test_a_check_left_open_on_an_old_commit_is_ended_by_the_sweep(story, turnstile):
     with turnstile.closed(story.app, "plan") as wait_until_held:
         number = story.author.propose("add", story.file())
