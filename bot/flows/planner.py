@@ -61,12 +61,12 @@ class Planner:
         self.engine = engine
         self.targets = targets
         self._policies = policies
-        self._executor = executor
+        self.executor = executor
         self._deployed_stacks = deployed_stacks
 
     def with_records(self, deployed_stacks: DeployedStacks) -> "Planner":
         """On the same engine. Without records, only a bucket's versions can tell that a state is missing."""
-        return Planner(self.platform, self.engine, self.targets, self._policies, self._executor, deployed_stacks)
+        return Planner(self.platform, self.engine, self.targets, self._policies, self.executor, deployed_stacks)
 
     def close(self) -> None:
         self.engine.close()
@@ -87,9 +87,9 @@ class Planner:
             require_rights(desired.spec, desired.unit.env, self.platform)
         access = self.targets.of(desired.unit, purpose)
         deployed = self._deployed_stacks(desired.unit)  # first: a deploy that ends meanwhile only adds states
-        with timed("preflight"), self._executor(3) as pool:
+        with timed("preflight"), self.executor(3) as pool:
             states = start(pool, access.store.states_of, desired.unit)
-            surroundings = start(pool, read_surroundings, desired, self.platform, access, self._executor)
+            surroundings = start(pool, read_surroundings, desired, self.platform, access, self.executor)
             access.require_states()
             owner = access.store.owner(desired.unit.app) if repository else None
             if desired.spec is None and _is_another(owner, repository):
@@ -161,15 +161,26 @@ class Planner:
         return with_newest_backup(plan, layout, self.targets.of(plan.unit, Purpose.PREVIEW))
 
     def preview_stacks(
-        self, layout: Layout, stacks: Sequence[str], should_stop: Callable[[], bool] = never, *, judge: bool = True
+        self,
+        layout: Layout,
+        stacks: Sequence[str],
+        should_stop: Callable[[], bool] = never,
+        *,
+        judge: bool = True,
+        opened: Mapping[str, Workspace] | None = None,
     ) -> dict[str, StackPlan]:
+        """A stack that is `opened` already is planned there."""
+
         def preview(stack: str) -> StackPlan:
+            if opened and stack in opened:
+                return self.plan(layout, stack, opened[stack])
             with self.open(layout, stack, Purpose.PREVIEW, should_stop) as workspace:
                 return self.plan(layout, stack, workspace) if judge else stack_plan(layout, stack, workspace.plan())
 
-        with self._executor(max(len(stacks), 1)) as pool:
-            futures = {stack: start(pool, preview, stack) for stack in stacks}
-        return {stack: future.result() for stack, future in futures.items()}
+        with self.executor(max(len(stacks), 1)) as pool:
+            # The later a stack is in the order, the more it reads, and so the longer its plan takes.
+            futures = {stack: start(pool, preview, stack) for stack in reversed(stacks)}
+        return {stack: futures[stack].result() for stack in stacks}
 
     def plan(self, layout: Layout, stack: str, workspace: Workspace) -> StackPlan:
         """With the verdicts of the policy tools."""

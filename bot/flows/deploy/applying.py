@@ -28,6 +28,7 @@ from bot.flows.planner import Planner
 from bot.flows.ports.engine import Workspace
 from bot.runtime.clock import Clock
 from bot.runtime.logs import explain, log
+from bot.runtime.threads import for_each
 
 AnyOperation = TypeVar("AnyOperation", bound=Operation)
 
@@ -79,13 +80,15 @@ class Applier:
 
     def require_free(self, stacks: Iterable[Stack]) -> None:
         """Checks before Terraform does, which would keep a worker for as long as it waits."""
-        for stack in stacks:
-            store = self.planner.targets.named(stack.target).store
+        listed, targets = list(stacks), self.planner.targets
+        locks = for_each(lambda it: targets.named(it.target).store.lock_on(it.key), listed, self.planner.executor)
+        for stack, lock in zip(listed, locks, strict=True):
+            store = targets.named(stack.target).store
             earlier = self.applies.unfinished(stack.target, stack.key)
             for apply in earlier:
                 if apply.unsaved and not apply.unsaved.is_in(store.read(stack.key)):
                     raise Blocked(recovery_steps(apply, apply.unsaved), apply.unsaved.id)
-            if lock := store.lock_on(stack.key):
+            if lock:
                 known = [apply.describe() for apply in earlier if not apply.unsaved]
                 raise Blocked("\n\n".join([lock.describe(self.clock.now()), *known]), lock.id)
 

@@ -1,5 +1,6 @@
 """One deploy: check the plans of all stacks, then converge each in order and wait for what follows it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from bot.adapters.store.deploys import Deploys
@@ -8,6 +9,7 @@ from bot.core.approval.covers import covers, uncovered
 from bot.core.deploy.builds import Build
 from bot.core.deploy.deleted_last import addresses_before, deleted_last
 from bot.core.deploy.domains import Certificate, announced
+from bot.core.deploy.first_apply import FRESH_SECONDS, first_to_apply, is_due
 from bot.core.deploy.freezes import Freeze
 from bot.core.deploy.new_roles import makes_a_role
 from bot.core.deploy.operations import FollowUp, GatedOperation
@@ -16,7 +18,7 @@ from bot.core.errors import RunwayError
 from bot.core.events import Repository
 from bot.core.plans.app_plan import AppPlan, assemble, require_no_blockers
 from bot.core.plans.engine import EngineFailed
-from bot.core.plans.model import StackPlan
+from bot.core.plans.model import Change, StackPlan
 from bot.core.spec.catalog import DesiredApp
 from bot.core.stacks import names
 from bot.core.stacks.app import Layout
@@ -76,12 +78,12 @@ class Attempt:
         stacks = [names.MAIN_STACK] if self._is_follow_up else layout.order
         if self._is_follow_up:
             layout = self._with_certificate(layout)
-        # A lone stack's own check comes before any apply anyway.
-        plan = self._check_all(layout, patches) if len(stacks) > 1 else assemble(layout, {})
-        self.progress.operation = replace(self.progress.operation, plan=plan)
-        if plan.changes:
-            self._stop_if_frozen()
         try:
+            if len(stacks) == 1:  # its own check comes before any apply anyway
+                self.progress.operation = replace(self.progress.operation, plan=assemble(layout, {}))
+                plan, converged = self._plan, None
+            else:
+                plan, converged = self._check_all_and_apply_first(layout, patches)
             unwanted = [features.kind_of(name) for name in stacks if name not in layout.wanted]
             if any(kind.then is Then.RELEASE for kind in unwanted):
                 self.releases.retire(self.desired.unit)
@@ -89,7 +91,7 @@ class Attempt:
                 self.control.give_way_to_rollback(self.desired.unit)
                 if len(stacks) == 1:
                     self._converge(layout, name)
-                elif name == names.MAIN_STACK or plan.changes_in(name) or name in layout.interrupted:
+                elif name != converged and is_due(layout, plan, name):
                     self._converge(self._survey(), name)
                 if name in layout.wanted:
                     self._await(layout, name)
@@ -118,16 +120,37 @@ class Attempt:
         layout = self.planner.survey(self.desired, self.repository, listener=listener)
         return replace(layout, interrupted=self.applier.interrupted_stacks(self.desired.unit))
 
-    def _check_all(self, layout: Layout, patches: Changes) -> AppPlan:
-        """An approved source starts building at once if that takes no apply, while the other stacks are read."""
+    def _check_all_and_apply_first(self, layout: Layout, patches: Changes) -> tuple[AppPlan, str | None]:
+        """The stack that is expected to be applied first is planned only once. Its name is returned if it was."""
         self.applier.require_free(map(layout.stack, layout.order))
+        first = None if self._freeze() else first_to_apply(layout, self.approved)
+        if first is None:
+            return self._check_all(layout, self._preview_image(layout, patches), patches), None
+        deadline = self.poller.clock.now() + FRESH_SECONDS
+        with self.applier.opened(layout, first) as workspace:
+            plans = self.planner.preview_stacks(layout, layout.order, opened={first: workspace})
+            plan = self._check_all(layout, plans, patches)
+            may_need_tries = makes_a_role([*self._begun_in(first), *plans[first].changes])
+            if first_to_apply(layout, [plan]) != first or may_need_tries or self.poller.clock.now() > deadline:
+                return plan, None
+            self.control.give_way_to_rollback(self.desired.unit)
+            self._apply(layout, workspace, plans[first])
+        return plan, first
+
+    def _preview_image(self, layout: Layout, patches: Changes) -> dict[str, StackPlan]:
+        """An approved source starts building at once if that takes no apply, while the other stacks are read."""
         done = self.planner.preview_stacks(layout, layout.followed_by(Then.IMAGE))
         can_build = done and not any(stack.changes for stack in done.values())
         if can_build and covers(self.approved, assemble(layout, {}, patches)) and not self._freeze():
             self._build = self.builds.start_early(self.desired)
+        return done
+
+    def _check_all(self, layout: Layout, done: Mapping[str, StackPlan], patches: Changes) -> AppPlan:
         plan = self.planner.unless_live(self.planner.preview_rest(layout, done, patches), self.desired)
         Capacity(self.planner.targets).admit(plan)
         self._require_approval(plan, self.approved)
+        if plan.changes:
+            self._stop_if_frozen()
         return plan
 
     def _converge(self, layout: Layout, name: str) -> None:
@@ -137,37 +160,43 @@ class Attempt:
             try:
                 return self._plan_and_apply(layout, name)
             except EngineFailed as error:
-                begun = (change for it in self.progress.operation.started if it.stack == name for change in it.changes)
-                if not (error.is_role_too_new and makes_a_role(begun) and patience.wait()):
+                if not (error.is_role_too_new and makes_a_role(self._begun_in(name)) and patience.wait()):
                     raise
             layout = self._survey()
+
+    def _begun_in(self, name: str) -> list[Change]:
+        return [change for it in self.progress.operation.started if it.stack == name for change in it.changes]
 
     def _plan_and_apply(self, layout: Layout, name: str) -> None:
         layout.require_exports_for(name)
         with self.applier.opened(layout, name) as workspace:
-            fresh = self.planner.plan(layout, name, workspace)
-            self.applier.end_interrupted(self.progress, layout.stack(name), workspace, fresh)
-            Capacity(self.planner.targets).admit(assemble(layout, {name: fresh}))
-            plan = self.planner.offering_restore(self._with_fresh(layout, fresh), layout)
-            follow_up = [announced(plan, attaching=layout.attach)] if self._is_follow_up else []
-            self._require_approval(plan, [*self.approved, *follow_up])
-            if fresh.changes and features.kind_of(name).then is Then.IMAGE:
-                self._stop_if_frozen()  # a build changes nothing of the app, so a freeze can still stop what follows
-            elif fresh.changes:
-                self._begin()
-            if self.desired.spec:
-                self.planner.claim(self.desired.unit, self.repository)
-            if name in layout.followed_by(Then.ROLLOUT):
-                self._baseline = self.rollouts.baseline(self.desired.unit)
-            if name in layout.wanted and name not in self._has_deletions_left and deleted_last(fresh):
-                self._has_deletions_left.add(name)
-                fresh = self._without_last_deletions(layout, fresh, workspace)
-            if fresh.changes:
-                generate_secrets(self.desired, name, self._access.cloud)
-                keep_module(layout, name, self._access.store)
-                self._has_outdated_plans = True
-                with self.databases.around_apply(layout, name, fresh.changes, self.progress.operation.id):
-                    self.applier.apply(self.progress, layout.stack(name), workspace, fresh)
+            self._apply(layout, workspace, self.planner.plan(layout, name, workspace))
+
+    def _apply(self, layout: Layout, workspace: Workspace, fresh: StackPlan) -> None:
+        """`fresh` is the plan that is saved in the workspace."""
+        name = fresh.stack
+        self.applier.end_interrupted(self.progress, layout.stack(name), workspace, fresh)
+        Capacity(self.planner.targets).admit(assemble(layout, {name: fresh}))
+        plan = self.planner.offering_restore(self._with_fresh(layout, fresh), layout)
+        follow_up = [announced(plan, attaching=layout.attach)] if self._is_follow_up else []
+        self._require_approval(plan, [*self.approved, *follow_up])
+        if fresh.changes and features.kind_of(name).then is Then.IMAGE:
+            self._stop_if_frozen()  # a build changes nothing of the app, so a freeze can still stop what follows
+        elif fresh.changes:
+            self._begin()
+        if self.desired.spec:
+            self.planner.claim(self.desired.unit, self.repository)
+        if name in layout.followed_by(Then.ROLLOUT):
+            self._baseline = self.rollouts.baseline(self.desired.unit)
+        if name in layout.wanted and name not in self._has_deletions_left and deleted_last(fresh):
+            self._has_deletions_left.add(name)
+            fresh = self._without_last_deletions(layout, fresh, workspace)
+        if fresh.changes:
+            generate_secrets(self.desired, name, self._access.cloud)
+            keep_module(layout, name, self._access.store)
+            self._has_outdated_plans = True
+            with self.databases.around_apply(layout, name, fresh.changes, self.progress.operation.id):
+                self.applier.apply(self.progress, layout.stack(name), workspace, fresh)
 
     def _freeze(self) -> Freeze | None:
         return None if self._has_begun else self.freezes.stopping(self.progress.operation)
