@@ -109,7 +109,7 @@ GATE_HOLES = (
         (("bot.flows.review.pull_request:PullReview._observe", "if pull.head in (", "if permit or pull.head in ("),),
         ("use forks",),
         "was planned, but nobody asked",
-        1311,
+        1095,
     ),
     Mutant(
         "a push that the activity list leaves out bars nobody",
@@ -219,7 +219,7 @@ FREEZE_BUGS = (
         (("bot.flows.operate.freeze:FreezeCommand.refusal", "if any(", "if command.verb is Verb.UNFREEZE or any("),),
         ("freezes",),
         _IN_A_FREEZE,
-        598,
+        4031,
     ),
     Mutant(
         "`--now` is good for the next merge too",
