@@ -30,6 +30,8 @@ from bot.flows.review.publish import Publisher
 from bot.runtime.logs import explain, log
 from bot.runtime.process import Stopped
 
+_UNREACHABLE = "GitHub could not be reached"
+
 
 def _every(_unit: AppEnv) -> bool:
     return True
@@ -87,7 +89,7 @@ class PullReview:
                 self.check.suspend(pull.number)
             raise
         except (Unavailable, FetchFailed) as error:
-            title = error.headline if isinstance(error, FetchFailed) else "GitHub could not be reached"
+            title = error.headline if isinstance(error, FetchFailed) else _UNREACHABLE
             self.check.finish(thread, report.failure(title, str(error)), settled=False)
             raise
         except Exception as error:
@@ -171,7 +173,7 @@ class PullReview:
 
         def start_check() -> None:
             if not (job.quiet and current):
-                self.check.start(thread)
+                self._start_check(thread)
 
         if last and last.head == pull.head and not job.quiet:
             start_check()  # at once: the check that is there may be green
@@ -184,6 +186,15 @@ class PullReview:
         proposal = self._record(pull.number, proposal, last)
         self.control.remainder = ReviewJob(job.repository, pull.number)
         return proposal
+
+    def _start_check(self, thread: Thread) -> None:
+        """The plans do not wait for this, and the commit may have a green check from before."""
+        try:
+            self.check.start(thread)
+        except Unavailable as error:
+            if not isinstance(error, Throttled):
+                self.check.finish(thread, report.failure(_UNREACHABLE, str(error)), settled=False)
+            raise
 
     def _record(self, number: int, proposal: Proposal, last: Proposal | None) -> Proposal:
         """A plan that is the same as the last stays that plan, with its approvals and the time when it was posted."""

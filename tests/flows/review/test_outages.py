@@ -45,6 +45,21 @@ def test_a_check_that_cannot_be_started_costs_no_plan_and_still_ends(story, turn
     assert len(turnstile.runs(story.app, "plan")) == 1
 
 
+def test_a_green_check_does_not_stay_during_a_plan_whose_check_could_not_be_started(story, turnstile):
+    number = story.approved("back")
+    once_green = story.author.check(number)["head_sha"]
+    story.author.push("back", story.file(port=81))
+    assert story.settled_check(number) == "action_required"
+    story.reviewer.review(number, "REQUEST_CHANGES")
+    story.settle()
+    story.fail("github.start_check", error=Unavailable("GitHub answered 502"))
+    with turnstile.closed(story.app, "plan") as wait_until_held:
+        story.author.set_branch("back", once_green)
+        wait_until_held()
+        assert story.author.check(number)["conclusion"] == "failure"
+    assert story.settled_check(number) == "action_required"
+
+
 def test_a_check_left_open_on_an_old_commit_is_ended_by_the_sweep(story, turnstile):
     with turnstile.closed(story.app, "plan") as wait_until_held:
         number = story.author.propose("add", story.file())
