@@ -22,7 +22,15 @@ def first_to_apply(layout: Layout, plans: Sequence[AppPlan]) -> str | None:
         return None
     for stack, spec in layout.specs.items():
         if any(is_due(layout, plan, stack) for plan in plans):
-            return stack if stack in layout.states else None  # `init` under the lock could write a first state
+            return stack if _may_be_planned_unchecked(layout, stack) else None
         if spec.kind.then is not Then.NOTHING:
             return None
     return None
+
+
+def _may_be_planned_unchecked(layout: Layout, stack: str) -> bool:
+    """Its plan is made with the apply role, before anything is known to be approved.
+
+    There `init` could write a first state, and an operator's module could do whatever its data sources do.
+    """
+    return stack in layout.states and layout.specs[stack].instance is None

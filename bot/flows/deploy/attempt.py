@@ -79,7 +79,7 @@ class Attempt:
         if self._is_follow_up:
             layout = self._with_certificate(layout)
         try:
-            if len(stacks) == 1:  # its own check comes before any apply anyway
+            if len(stacks) <= 1:  # a lone stack's own check comes before any apply anyway
                 self.progress.operation = replace(self.progress.operation, plan=assemble(layout, {}))
                 plan, converged = self._plan, None
             else:

@@ -3,6 +3,10 @@
 import pytest
 
 from bot.core.deploy.first_apply import FRESH_SECONDS
+from bot.core.plans.engine import Purpose
+from tests.memory.engine import MemoryEngine
+from tests.memory.world import platform_of
+from tests.offered import offering, queue
 
 KEYS = {"database": True, "release": ["migrate"]}
 
@@ -49,3 +53,23 @@ def test_a_plan_that_has_waited_long_for_the_others_is_made_again(story, turnsti
 
     result, plans = merge(hold_the_check)
     assert ("· Deployed" in result, plans) == (True, [2, 2])
+
+
+def test_an_operators_module_never_runs_with_the_apply_role_on_inputs_that_nobody_approved(own_story, monkeypatch):
+    def orders(**inputs):
+        return {"resources": {"orders": {"type": "queue", **inputs}}}
+
+    story = own_story(offering(platform_of({"dev": {}}), queue=queue()))
+    story.deployed(**orders(days=4))
+    number = story.approved("longer", **orders(days=5))
+    purposes, workspace = set(), MemoryEngine.workspace
+
+    def noting(engine, stack, purpose, *rest):
+        purposes.add(purpose)
+        return workspace(engine, stack, purpose, *rest)
+
+    monkeypatch.setattr(MemoryEngine, "workspace", noting)
+    story.author.merge(number)
+    story.author.push("main", story.file(**orders(days=5, fifo=True)))
+    assert "Deploy held" in story.result(number)
+    assert purposes == {Purpose.PREVIEW}
