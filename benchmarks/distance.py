@@ -40,10 +40,15 @@ class Distance:
         rig, team, version = self._rig, self._team, next(self._rig.versions)
         branch, number = f"bump-{version}", len(team.repo.issues) + 1
         team.author.push(branch, rig.files(_APPS, version), "origin/main")
+        self._rest()  # or the unit would share the cores with what the last round left
         unit = rig.time_baseline(_APPS, version)
         opened = self._time(lambda: team.author.open(branch), b'"action_required"')
         team.reviewer.review(number)
         return opened, self._time(lambda: team.author.merge(number), b" Deployed"), unit
+
+    def _rest(self) -> None:
+        self._rig.settle()
+        time.sleep(_REST_SECONDS)
 
     def _time(self, act: Callable[[], object], awaited: bytes) -> Timing:
         """Until GitHub has been sent a comment or check with `awaited`."""
@@ -54,8 +59,7 @@ class Distance:
                 ends.append(time.perf_counter())
                 arrived.set()
 
-        rig.settle()
-        time.sleep(_REST_SECONDS)
+        self._rest()
         rig.github.faults.append(watch)
         logged, started = rig.bot.log.stat().st_size, time.perf_counter()
         act()
