@@ -8,7 +8,7 @@ from tests.memory.world import platform_of
 THROTTLED = Throttled("GitHub answered 422: was submitted too quickly", 60)
 
 
-@pytest.mark.parametrize("call", ["start_check", "reviews", "keep_comment", "finish_check"])
+@pytest.mark.parametrize("call", ["reviews", "keep_comment", "finish_check"])
 def test_a_throttled_review_stays_pending_and_ends_after_one_plan(story, turnstile, call):
     story.fail(f"github.{call}", error=THROTTLED, times=3)
     number = story.author.propose("add", story.file())
@@ -16,6 +16,14 @@ def test_a_throttled_review_stays_pending_and_ends_after_one_plan(story, turnsti
     assert [run["conclusion"] for run in story.repo.check_runs] in ([], [None])
     story.author.wait_for_check(number, "action_required")
     assert {run["conclusion"] for run in story.repo.check_runs} == {"action_required"}
+    assert len(turnstile.runs(story.app, "plan")) == 1
+
+
+def test_a_throttled_start_of_the_check_neither_fails_it_nor_costs_the_plan(story, turnstile):
+    story.fail("github.start_check", error=THROTTLED)
+    story.author.propose("add", story.file())
+    story.wait(100)
+    assert [run["conclusion"] for run in story.repo.check_runs] == ["action_required"]
     assert len(turnstile.runs(story.app, "plan")) == 1
 
 
