@@ -1,6 +1,7 @@
 """Every module applies, and then plans nothing, on an emulator that Runway was not written against."""
 
 import json
+import shutil
 from contextlib import closing
 
 import pytest
@@ -25,6 +26,7 @@ FORGOTTEN = {
     "aws_vpc_security_group_egress_rule.tags_all",
 }
 """What this emulator does not give back as it was set, so that each plan sets it again."""
+QUEUE_INPUTS = {name: {"type": "number", "default": 5} for name in ("retention_days", "visibility_seconds", "attempts")}
 
 
 @pytest.fixture
@@ -42,6 +44,8 @@ def planner(ministack, open_planner, tmp_path, monkeypatch):
     target = {"account_id": ACCOUNT, "region": REGION, "state_bucket": "runway-second-state"}
     target |= {"base_domain": BASE_DOMAIN, "certificate_arn": certificate}
     platform = {"targets": {TARGET: target}, "environments": {"dev": {"target": TARGET, "repositories": ["acme/*"]}}}
+    shutil.copytree(assets.ROOT / "examples" / "modules" / "queue", tmp_path / "queue")
+    platform["modules"] = {"queue": {"source": "./queue", "apps": ["*"], "inputs": QUEUE_INPUTS}}
     (tmp_path / "platform.yaml").write_text(json.dumps(platform))
     return open_planner(platform=tmp_path / "platform.yaml")
 
@@ -71,6 +75,7 @@ def test_every_module_applies_and_then_plans_nothing(planner):
     keys = {"database": True, "redis": True, "storage": True, "release": ["migrate"], "count": {"min": 1, "max": 3}}
     deploy(built(desired("shop", workers={"mail": {"command": ["mail"]}}, **keys)))
     deploy(desired("bell", expose="none", redis="dedicated", storage="dedicated"))
+    deploy(desired("post", expose="none", resources={"letters": {"type": "queue"}}))
     deploy(desired("blog", image="nginx:2"))
     deploy(desired("blog", image="nginx:2", expose="internal"))
     rollback = rollback_stack(planner.survey(desired("blog", image="nginx:1", expose="internal")), ())

@@ -13,8 +13,8 @@ from bot.core.deploy.owners import Owner
 from bot.core.errors import RunwayError
 from bot.core.spec.catalog import AppEnv
 from bot.core.stacks import names
+from bot.core.times import to_the_second
 from bot.sandbox.people import wait_for
-from bot.web.dashboard.views import exactly
 from tests.flows.operate.test_drift import check_drift
 from tests.memory.world import platform_of
 from tests.offered import offering, queue
@@ -91,9 +91,9 @@ def test_what_runs_and_who_did_it_through_a_failed_rollout_a_rollback_a_restart_
     assert run.totals == "image 1.6 → 1.7.1, count 1 → 5"
     for text in (seen.history()[0], seen.read(f"/runs/{run.id}", 'id="story"')):
         assert (
-            f"Written by {story.author.login} in #{number} {exactly(pull.opened_at)} "
-            f"Approved by {story.reviewer.login} in #{number} {exactly(pull.reviews[0].at)} "
-            f"Merged by sam in #{number} {exactly(pull.merged_at)}"
+            f"Written by {story.author.login} in #{number} {to_the_second(pull.opened_at)} "
+            f"Approved by {story.reviewer.login} in #{number} {to_the_second(pull.reviews[0].at)} "
+            f"Merged by sam in #{number} {to_the_second(pull.merged_at)}"
         ) in text
         assert "image shop:1.6 → shop:1.7.1 count 1 → 5 already applied by the failed deploy of" in text
     overtaken = seen.read(f"/runs/{seen.runs()[1].id}")
@@ -117,7 +117,7 @@ def test_what_runs_and_who_did_it_through_a_failed_rollout_a_rollback_a_restart_
 
     rollouts(story, "COMPLETED")
     sam.say(number, f"/runway rollback {app} dev")
-    asked_at = exactly(story.world.hub.now())
+    asked_at = to_the_second(story.world.hub.now())
     story.settle()
     assert seen.read(seen.path(), LIVE).startswith(
         f"Image shop:1.6 Count 5 Commit {first} Rolled back by sam from {newest}"
@@ -128,7 +128,7 @@ def test_what_runs_and_who_did_it_through_a_failed_rollout_a_rollback_a_restart_
     for command, title in ((f"restart {app} dev", f"Restart of {first}"), (f"run {app} dev tidy", "Job tidy")):
         story.wait(61)
         sam.say(number, f"/runway {command}")
-        asked_at = exactly(story.world.hub.now())
+        asked_at = to_the_second(story.world.hub.now())
         story.wait(60)
         assert re.match(f"{title} succeeded .* Asked for by sam in #{number} {asked_at}", seen.history()[0])
     assert seen.read(seen.path(), LIVE).startswith("Image shop:1.6 Count 5")
@@ -225,7 +225,7 @@ def test_a_broken_file_has_a_run_and_a_hold_says_who_can_release_it_with_text_as
         assert ("came by a direct push" in advice, "<img src=x onerror" in advice) == (True, True)
         assert not re.search('<img src=x|href="javascript|canary', page)
     story.author.say(issue, re.search(r"/runway apply \w+", advice)[0])
-    approved_at = exactly(story.world.hub.now())
+    approved_at = to_the_second(story.world.hub.now())
     story.settle()
     assert f"Pushed by {story.reviewer.login} Approved by {story.author.login} {approved_at}" in seen.history()[0]
     assert " was held " in seen.history()[1]
@@ -347,7 +347,8 @@ def test_a_preview_shows_with_its_url_commit_and_expiry_until_it_is_gone(watch, 
     (preview,) = Overview(seen.world.bot.database, [story.repo.id]).previews()
     for path in ("/", seen.path(), own_page):
         assert seen.read(path, 'id="previews"') == (
-            f"{app} of #{number} running {app}-pr-{number}.{DOMAIN} expires {exactly(preview.request.expires_at)} "
+            f"{app} of #{number} running {app}-pr-{number}.{DOMAIN} "
+            f"expires {to_the_second(preview.request.expires_at)} "
             f"runs {head} in preview, asked for by {story.reviewer.login}"
         )
     assert "1 preview" in seen.read("/", 'id="grid"')
