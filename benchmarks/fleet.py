@@ -139,8 +139,8 @@ class Fleets:
         app = Flask("runway")
         app.register_blueprint(site.blueprint(made.services))
         started = time.perf_counter()
-        site.warm_up(made.database)
-        self.results.note(f"a start reads the apps for the overview in {(time.perf_counter() - started) * 1000:.0f} ms")
+        site.warm_up(made.database, str(made.services.settings.dashboard_url))
+        self.results.note(f"a start prepares the overview in {(time.perf_counter() - started) * 1000:.0f} ms")
         browser, seconds = app.test_client(), []
         browser.set_cookie("runway", Sessions(made.database).open("unused", made.viewer))
         for _ in range(8):

@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import prometheus_client
 from flask import Flask
@@ -62,7 +63,8 @@ def run(settings: BotSettings, listen: Address | None, metrics_at: Address | Non
     # A full collection stops every thread while it walks all that the imports made, which is never garbage.
     gc.freeze()
     if listen and settings.dashboard_url:
-        threading.Thread(target=site.warm_up, args=(engine.services.database,), name="dashboard", daemon=True).start()
+        warm_up = partial(site.warm_up, engine.services.database, str(settings.dashboard_url))
+        threading.Thread(target=warm_up, name="dashboard", daemon=True).start()
     if notices.are_on(settings):
         arguments = (settings, engine.services.database, stop)
         threading.Thread(target=notices.keep_posting, args=arguments, name="notices", daemon=True).start()

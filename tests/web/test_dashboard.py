@@ -184,7 +184,7 @@ def test_a_page_with_a_damaged_record_names_the_row(start):
     context.deploys.save(Deploy(context.repository.id, SHOP, "c", "d"))
     with replica.database.begin() as connection:
         connection.exec_driver_sql("UPDATE runway_deploy_briefs SET body = '{'")
-    site.warm_up(replica.database)
+    site.warm_up(replica.database, replica.url)
     page = ann.get(replica.url)
     assert page.status_code == 500
     assert "Row 1 of runway_deploys is damaged" in page.text
@@ -194,7 +194,7 @@ def test_the_first_overview_after_a_start_has_no_record_left_to_decode(start, mo
     replica = start()
     context, ann = replica.context(), replica.signed_in()
     context.deploys.save(Deploy(context.repository.id, SHOP, "only in this test", "d"))
-    site.warm_up(replica.database)
+    site.warm_up(replica.database, replica.url)
     monkeypatch.delattr("bot.adapters.store.overview.load_body")
     assert ann.get(replica.url).status_code == 200
 

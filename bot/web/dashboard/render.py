@@ -31,42 +31,52 @@ class Renderer:
     def __init__(self, url: str) -> None:
         self.root = urlsplit(url).path
         """What a proxy in front takes off each path."""
-        self._templates = jinja2.Environment(
-            loader=jinja2.FileSystemLoader(_FOLDER),
-            autoescape=True,
-            undefined=jinja2.StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-            auto_reload=False,
-        )
-        links = {name: f"{self.root}/assets/{name}?{hashlib.sha256(asset(name)).hexdigest()[:12]}" for name in ASSETS}
-        self._templates.globals.update(root=self.root, assets=links, Risk=Risk, g=g, orphan_remedy=REMEDY)
-        self._templates.filters.update(
-            ago=views.ago,
-            assess=assess,
-            attributes=views.attributes,
-            by_urgency=lambda changes: sorted(changes, key=diff.urgency),
-            describe_freeze=lambda freeze: freezes.describe(freeze, str),
-            duration=views.duration,
-            elapsed=views.elapsed,
-            exactly=to_the_second,
-            explain=explain,
-            already_changed=outcome.already_changed,
-            in_reading_order=in_reading_order,
-            printable=diff.printable,
-            status_of=grid.status_of,
-            title_of=happenings.title_of,
-            urgency=grid.urgency,
-            failure=outcome.failure,
-            gist=gist,
-            why_held=outcome.why_held,
-            heading=diff.heading,
-            plural=diff.plural,
-            stack_of=views.stack_of,
-            tone=views.tone,
-            totals=diff.totals,
-            utc=lambda at: datetime.fromtimestamp(at, UTC),
-        )
+        self._templates = _templates(self.root)
 
     def __call__(self, template: str, **values: object) -> str:
         return self._templates.get_template(f"{template}.html").render(**values)
+
+    def compile_all(self) -> None:
+        for name in self._templates.list_templates(extensions=["html"]):
+            self._templates.get_template(name)
+
+
+@cache
+def _templates(root: str) -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_FOLDER),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    links = {name: f"{root}/assets/{name}?{hashlib.sha256(asset(name)).hexdigest()[:12]}" for name in ASSETS}
+    templates.globals.update(root=root, assets=links, Risk=Risk, g=g, orphan_remedy=REMEDY)
+    templates.filters.update(
+        ago=views.ago,
+        assess=assess,
+        attributes=views.attributes,
+        by_urgency=lambda changes: sorted(changes, key=diff.urgency),
+        describe_freeze=lambda freeze: freezes.describe(freeze, str),
+        duration=views.duration,
+        elapsed=views.elapsed,
+        exactly=to_the_second,
+        explain=explain,
+        already_changed=outcome.already_changed,
+        in_reading_order=in_reading_order,
+        printable=diff.printable,
+        status_of=grid.status_of,
+        title_of=happenings.title_of,
+        urgency=grid.urgency,
+        failure=outcome.failure,
+        gist=gist,
+        why_held=outcome.why_held,
+        heading=diff.heading,
+        plural=diff.plural,
+        stack_of=views.stack_of,
+        tone=views.tone,
+        totals=diff.totals,
+        utc=lambda at: datetime.fromtimestamp(at, UTC),
+    )
+    return templates

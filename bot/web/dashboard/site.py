@@ -33,8 +33,9 @@ _HEADERS = {
 }
 
 
-def warm_up(database: Engine) -> None:
-    """Decodes each app's records, which are then kept. In a large fleet that is most of the first overview's time."""
+def warm_up(database: Engine, url: str) -> None:
+    """Compiles the templates and decodes each app's records, which would be most of the first overview's time."""
+    Renderer(url).compile_all()
     with suppress(SQLAlchemyError, Unreadable):  # the page tells of both
         Overview(database, repositories_with_deploys(database)).apps()
 
