@@ -13,6 +13,7 @@ from benchmarks.installation import Cost, Installation, files_of, installation
 from benchmarks.results import Results
 from bot.adapters.store.sessions import Sessions
 from bot.core.approval.verdict import CHECK_NAME
+from bot.sandbox.people import wait_for
 from bot.web.dashboard import site
 from tests.postgres import Postgres
 
@@ -93,6 +94,8 @@ class Fleets:
             made.start()
             for delivery in many:
                 made.deliver(delivery)
+            # A new worker takes its first job up to a second after its start, whether or not there is a burst.
+            wait_for("the burst to begin", lambda: made.jobs(condition="status = 'PENDING'")[0][0])
             for delivery in few:
                 made.deliver(delivery)
                 time.sleep(2)
