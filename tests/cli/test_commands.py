@@ -11,6 +11,8 @@ from bot.sandbox.aws import Aws, clean_environment
 from bot.sandbox.github.bare import git
 from tests.support import ROOT, app_yaml, plan_json, resource
 
+pytestmark = pytest.mark.slow  # each test starts the program anew
+
 EXAMPLE = str(ROOT / "examples/shop/runway.yaml")
 
 NO_AWS = {

@@ -34,6 +34,7 @@ def only(results, check):
     return found[check]
 
 
+@pytest.mark.slow
 def test_in_an_empty_folder_it_says_what_to_run(tmp_path):
     env = clean_environment() | {"RUNWAY_HOME": str(tmp_path / "home"), "RUNWAY_TOOLS": str(tmp_path / "tools")}
     done = subprocess.run(

@@ -108,6 +108,7 @@ def test_one_targets_policy_is_one_document_even_with_the_longest_names(iam, rol
     assert size(json.loads(iam(longest, role).stdout)) <= limit
 
 
+@pytest.mark.slow
 def test_a_long_policy_comes_in_parts_that_each_fit_and_together_allow_the_same(iam):
     assert "inline policy (`aws iam put-role-policy`), or as 2 managed" in iam(target("main"), "apply").stderr
     assert "Attach it as 2 managed" in iam(target("main", hosted_zone_id="Z1"), "platform").stderr

@@ -5,6 +5,8 @@ import pytest
 
 from tests.support import PLATFORM_YAML, app_yaml
 
+pytestmark = pytest.mark.slow  # each test starts the program anew
+
 
 def validate(folder):
     return subprocess.run([sys.executable, "-m", "bot", "validate"], cwd=folder, capture_output=True, text=True)

@@ -16,13 +16,15 @@ from tests.growth import Backlog, github_calls, plans_after_a_merge, platform_fo
 from tests.memory.story import Story
 from tests.memory.world import platform_of
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("obstacle", "headline"),
     [
         ("a lock", "Deploy blocked"),
-        pytest.param("a freeze", "Deploy waiting", marks=pytest.mark.slow),
-        pytest.param("a promotion", "Ready to promote", marks=pytest.mark.slow),
+        ("a freeze", "Deploy waiting"),
+        ("a promotion", "Ready to promote"),
     ],
 )
 def test_each_further_merge_behind_an_obstacle_costs_the_same_calls(own_story, obstacle, headline):
@@ -44,7 +46,7 @@ def test_each_further_merge_behind_an_obstacle_costs_the_same_calls(own_story, o
     assert all("· Deployed" in backlog.story.result(number) for number in backlog.numbers)
 
 
-@pytest.mark.parametrize("obstacle", ["a lock", pytest.param("a freeze", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("obstacle", ["a lock", "a freeze"])
 def test_a_dismissal_in_the_backlog_counts_at_once_though_its_webhook_is_lost(own_story, obstacle):
     story = own_story(platform_for(obstacle), sweep_seconds=9999)
     backlog = Backlog(story, obstacle)

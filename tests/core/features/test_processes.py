@@ -101,6 +101,7 @@ def test_only_a_release_that_exits_zero_by_itself_has_succeeded(fields, expected
     assert Task("arn", 0, has_stopped=True, **fields).failure == expected
 
 
+@pytest.mark.slow
 def test_the_tail_of_a_log_is_short_plain_and_masked():
     lines = ["STRIPE=sk_1", "{'db_password': 'hunter2'}", "\x1b[31mfailed\x1b[0m\nat line 3"]
     assert tail(lines, ["STRIPE"]) == "STRIPE=***\n{'db_password': ***\nfailed\nat line 3"

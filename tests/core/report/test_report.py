@@ -2,6 +2,8 @@ import json
 import re
 from dataclasses import replace
 
+import pytest
+
 from bot.core.approval.approvals import Proposal, Standing
 from bot.core.deploy.drift import Drift
 from bot.core.deploy.operations import Deploy, Status
@@ -72,6 +74,7 @@ def test_a_long_value_is_shown_where_it_differs():
     assert re.search('xold".* -> .*xnew"', review.comment(*proposal(plan)))
 
 
+@pytest.mark.slow
 def test_ten_thousand_changes_still_fit_with_the_worst_first():
     edits = [resource("update", {"v": "a"}, {"v": "語" * 50}, address=f"aws_a.r{n}") for n in range(10_000)]
     found = proposal(app_plan(*edits, resource("delete", {}, address="aws_db_instance.z")))
