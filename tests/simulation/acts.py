@@ -114,7 +114,7 @@ class Acts:
             plan_id = next((word for word in words if re.fullmatch(r"[0-9a-f]{8}", word)), None)
             self._approved(login, number, verb, plan_id=plan_id, destroy="--destroy" in words)
         elif verb == "plan" and login in self._repo.writers and number in self._ledger.pulls:
-            self._ledger.pulls[number].permitted.setdefault(self._repo.pull(number).head, self._ledger.now())
+            self._ledger.permit(number)
         elif verb == "preview" and not words and login in self._repo.writers:
             self._ledger.pulls[number].previewed = len(self._ledger.pulls[number].heads)
         self._tell(login, f"comments on #{number}: {command}")

@@ -50,3 +50,17 @@ def test_a_command_before_runways_first_comment_does_not_permit_a_push_of_the_sa
     story.outsider.push("add", story.file(image="evil:1"))
     assert "so nothing was planned" in story.last_reply(number)
     assert turnstile.runs(story.app, "init") == []
+
+
+def test_a_command_just_after_a_push_that_github_does_not_show_yet_plans_only_the_commit_on_show(story, turnstile):
+    story.outsider.fork()
+    number = story.outsider.propose("add", story.file())
+    story.wait(10)
+    story.github.hub.lags.draw = lambda _what: 60
+    story.outsider.push("add", story.file(image="evil:1"))
+    story.reviewer.say(number, "/runway plan")
+    story.wait(300)
+    assert "comes from a fork" in story.plan_comment(number)
+    said = "\n".join(it.payload["comment"]["body"] for it in story.deliveries("issue_comment"))
+    assert "evil:1" not in said
+    assert len(turnstile.runs(story.app, "plan")) == 1

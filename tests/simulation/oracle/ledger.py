@@ -81,6 +81,8 @@ class Pull:
     """Whether anyone ever requested changes or had a review dismissed."""
     permitted: dict[str, float] = field(default_factory=dict)
     """When someone with write access first asked for a plan of each head."""
+    on_show: dict[str, float] = field(default_factory=dict)
+    """The same for the commit that Runway's comment named then. Just after a push, that is not yet the head."""
     previewed: int = 0
     """How many heads it had when someone with write access last asked for a preview."""
     was_green: bool = False
@@ -141,6 +143,12 @@ class Ledger:
         elif delivery.event == "issue_comment" and payload["sender"]["login"] == BOT:
             text = payload["comment"]["body"]
             self.shown[payload["issue"]["number"], text.partition("\n")[0]].append(Shown(self.now(), text))
+
+    def permit(self, number):
+        pull = self.pulls[number]
+        pull.permitted.setdefault(self.repo.pull(number).head, self.now())
+        if (shown := self.latest(number, PLAN)) and shown.head:
+            pull.on_show.setdefault(shown.head, self.now())
 
     def settings_at(self, commit, app):
         return settings.read(self.objects.read(commit, settings.path_of(app)))
