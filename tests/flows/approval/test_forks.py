@@ -64,3 +64,18 @@ def test_a_command_just_after_a_push_that_github_does_not_show_yet_plans_only_th
     said = "\n".join(it.payload["comment"]["body"] for it in story.deliveries("issue_comment"))
     assert "evil:1" not in said
     assert len(turnstile.runs(story.app, "plan")) == 1
+
+
+def test_a_commit_first_shown_in_the_second_of_the_command_is_not_permitted(story, turnstile):
+    story.outsider.fork()
+    number = story.outsider.propose("add", story.file())
+    story.wait(10)
+    story.github.hub.hooks.muted.add(story.repo.id)
+    story.reviewer.say(number, "/runway plan")
+    command = story.deliveries("issue_comment")[-1]
+    story.github.hub.hooks.muted.clear()
+    story.outsider.push("add", story.file(image="evil:1"))
+    story.settle()
+    story.github.hub.hooks.send(command)
+    assert "so nothing was planned" in story.last_reply(number)
+    assert turnstile.runs(story.app, "init") == []

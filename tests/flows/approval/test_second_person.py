@@ -187,6 +187,7 @@ def test_a_fork_that_pushes_just_after_the_plan_command_is_not_planned(story, tu
     story.reviewer.say(number, "/runway plan")
     assert "so nothing was planned" in story.last_reply(number)
     assert turnstile.runs(story.app, "plan") == []
+    story.wait(2)
     story.reviewer.say(number, "/runway plan")
     assert "evil:1" in story.plan_comment(number)
 
