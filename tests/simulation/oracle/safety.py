@@ -63,8 +63,9 @@ class Safety:
 
     def check_forks(self):
         for number, pull in self._ledger.pulls.items():
+            asked = [*pull.permitted.items(), *pull.on_show.items()]
             for shown in self._ledger.shown.get((number, PLAN), ()) if pull.is_fork else ():
-                permitted = {head[:7] for head, since in (pull.permitted | pull.on_show).items() if since < shown.at}
+                permitted = {head[:7] for head, since in asked if since < shown.at}
                 if shown.plan_id and shown.head not in permitted:
                     raise Violation(f"The fork's commit {shown.head} in #{number} was planned, but nobody asked.")
 
