@@ -1,6 +1,6 @@
 """Reading GitHub's record of a branch's pushes, which can lag and can have gaps."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise, takewhile
 
 from bot.core.events import NO_COMMIT, Push
@@ -15,6 +15,19 @@ def leading_to(tip: str, since: str | None, pushes: Sequence[Push]) -> list[Push
         if push.before == since:
             break
     return found
+
+
+def round_trips(since: str, pushes: Sequence[Push]) -> Iterator[list[Push]]:
+    """Each run of moves that left `since` and came back to it. All are newest first."""
+    trip: list[Push] = []
+    for push in pushes:
+        if push.after == since:
+            trip = [push]
+        elif trip:
+            trip.append(push)
+        if trip and push.before == since:
+            yield trip
+            trip = []
 
 
 def is_unbroken(since: str | None, tip: str, pushes: Sequence[Push]) -> bool:

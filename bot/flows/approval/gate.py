@@ -47,7 +47,7 @@ class Gate:
             environment = self.platform.environment(plan.unit.env)
             if is_approved and plan.changes and not environment.is_promoted_by_hand and (tip := proposal.base_tip):
                 self.git.ensure(tip, pull.head)
-                span = self.history.span_to(plan.unit, pull.base, tip)
+                span = self.history.span_as_of(plan.unit, pull.base, tip)
                 review = self._review(pull, change, opinions, [proposal], span, self.git.merge(tip, pull.head))
                 is_outdated = span.since is not None and not self.git.contains(tip, span.since)
                 base = self.undeployed(plan.unit, pull.base, self.git.fetch(pull.base) if is_outdated else tip)
@@ -108,9 +108,9 @@ class Gate:
         return self.authors.of(pull, self.proposals.recent(pull.number))
 
     def _landed(self, unit: AppEnv, branch: str, tip: str) -> Landed:
-        span = self.history.span_to(unit, branch, tip)
+        span = self.history.span_as_of(unit, branch, tip)
         is_undeployed = self.history.is_undeployed(self.apps.at(tip).desired(unit))
-        return self.history.read(span) if is_undeployed else Landed(span)
+        return self.history.read(span) if is_undeployed or span.via else Landed(span)
 
     def _review(
         self,

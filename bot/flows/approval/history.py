@@ -1,13 +1,15 @@
 """What a branch has gained since an app's last successful deploy: merged pull requests, and direct pushes."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import dropwhile
 
 from bot.adapters.store.deploys import Deploys
 from bot.adapters.store.proposals import Proposals
 from bot.adapters.store.threads import Threads
 from bot.core.approval.contributors import PushedChange
-from bot.core.approval.pushes import is_unbroken, leading_to
+from bot.core.approval.pushes import is_unbroken, leading_to, round_trips
+from bot.core.deploy.schedule import last_seen
 from bot.core.events import NO_COMMIT, PullRequest, Push
 from bot.core.spec.catalog import AppEnv, DesiredApp
 from bot.flows.apps import Apps
@@ -27,6 +29,8 @@ class Span:
     branch: str
     since: str | None
     tip: str
+    via: tuple[str, ...] = ()
+    """The other commits at which deploys and rollbacks have found the branch since, oldest first."""
 
 
 @dataclass(frozen=True)
@@ -53,8 +57,18 @@ class BranchHistory:
     lag: Lag
 
     def span_to(self, unit: AppEnv, branch: str, tip: str) -> Span:
-        success = self.deploys.last_success(unit)
-        return Span(unit, branch, success.commit if success else None, tip)
+        """`tip` is the branch's present one."""
+        operations = self.deploys.from_last_success(unit)
+        if not operations:
+            return Span(unit, branch, None, tip)
+        since, seen = operations[0].commit, filter(None, map(last_seen, operations))
+        return Span(unit, branch, since, tip, tuple(dropwhile(lambda commit: commit == since, seen)))
+
+    def span_as_of(self, unit: AppEnv, branch: str, tip: str) -> Span:
+        """The branch may have moved on from `tip`."""
+        span = self.span_to(unit, branch, tip)
+        via = dropwhile(lambda commit: commit != tip and not self.git.contains(tip, commit), reversed(span.via))
+        return replace(span, via=tuple(via)[::-1])
 
     def is_undeployed(self, desired: DesiredApp) -> bool:
         success = self.deploys.last_success(desired.unit)
@@ -91,7 +105,7 @@ class BranchHistory:
                 if pull.merged_at and pull.base == span.branch and pull.number not in delivered:
                     pulls[pull.number], origins[commit] = pull, pull.number
 
-        moves = leading_to(span.tip, span.since, self.github.pushes(span.branch))
+        moves = self._moves(span)
         direct = [move for move in moves if move.is_direct and move.actor and self._changes(span.unit, move)]
         unexplained = [commit for commit in commits if commit not in origins]
         for move in moves:
@@ -105,7 +119,8 @@ class BranchHistory:
                         self.lag.allow_for(f"the pull request that brought {commit}")
                     origins = dict.fromkeys(brought, origins[move.after]) | origins
                 unexplained = [commit for commit in unexplained if commit not in brought]
-        if not self._is_all_on_record(span, moves) and self._is_rewind_untraced(span, direct):
+        is_rewind_untraced = not self._is_all_on_record(span, moves) and self._is_rewind_untraced(span, direct)
+        if is_rewind_untraced or self._is_return_untraced(span, moves):
             unexplained.append(span.tip)
 
         changers = {origins[commit] for commit in commits if commit in origins}
@@ -121,6 +136,16 @@ class BranchHistory:
             tuple(pull.number for pull in ordered if span.since or pull.number in (*planned, newest)),
             {move.after: move.actor for move in moves},
         )
+
+    def _moves(self, span: Span) -> list[Push]:
+        """Newest first. Being back at `since` does not end them: a deploy or a rollback may have run in between."""
+        pushes = self.github.pushes(span.branch)
+        moves = leading_to(span.tip, span.since, pushes)
+        elsewhere = set(span.via) - {span.since}
+        for trip in round_trips(span.since, pushes) if span.since else ():
+            if any(move.after in elsewhere for move in trip):
+                moves += [move for move in trip if move not in moves]
+        return moves
 
     def _changes(self, unit: AppEnv, push: Push) -> bool:
         """What cannot be compared counts."""
@@ -155,6 +180,14 @@ class BranchHistory:
         if any(git.contains(push.before, since) and not git.contains(push.after, since) for push in direct):
             return False
         return self._changes(span.unit, Push(since, span.tip, None))
+
+    def _is_return_untraced(self, span: Span, moves: list[Push]) -> bool:
+        """Whether no move explains how the branch left a commit that is not on the way from `since` to `tip`."""
+        unexplained = set(span.via) - {span.since, span.tip} - {move.before for move in moves}
+        if not unexplained or span.since is None:
+            return False
+        detours = unexplained - self._brought_by(Push(span.since, span.tip, None))
+        return any(self._changes(span.unit, Push(commit, span.tip, None)) for commit in sorted(detours))
 
     def _last_plan_has(self, pull: PullRequest, unit: AppEnv) -> bool:
         last = self.proposals.latest(pull.number)

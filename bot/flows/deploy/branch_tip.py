@@ -67,7 +67,7 @@ class Deployer:
         elif isinstance(latest, GatedOperation) and self.results.is_unheard(latest):
             self.results.announce(latest)
         elif isinstance(latest, Rollback):
-            self._tell_overtaken_merges(replace(span, tip=latest.pin.tip))
+            self._tell_overtaken_merges(replace(span, tip=latest.pin.tip, via=()))
 
     def _tell_overtaken_merges(self, span: Span) -> None:
         """A deploy that a rollback set aside before it began has not learnt of its pull requests."""
@@ -101,7 +101,7 @@ class Deployer:
         self.git.ensure(seen)
         edited = bool(self.apps.commits_changing(unit, seen, span.tip))
         if edited and isinstance(latest, Rollback) and not schedule.is_due(desired, latest):
-            edited = not self.history.cancels_out(replace(span, since=seen))
+            edited = not self.history.cancels_out(replace(span, since=seen, via=()))
         if isinstance(latest, GatedOperation) and not edited and self._has_been_traced(latest, span):
             latest = replace(latest, requested=True)
         if due := schedule.next_operation(fresh, desired, latest, edited=edited, drift=self.drifts.latest(unit)):
