@@ -1,6 +1,6 @@
 """What an app runs, from its records: its last success, and whatever the operations since have left of themselves."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -89,14 +89,32 @@ def running_after(operations: Iterable[Operation]) -> Running:
     return running
 
 
+def only_in_the_state(operations: Sequence[Operation], asked: Mapping[str, Value]) -> list[str]:
+    """The keys that the state has as `asked`, so that no plan shows them, though the tasks may run without.
+
+    `operations` are oldest first, from a success.
+    """
+    applied = next((it.settings for it in reversed(operations[1:]) if _has_reached_services(it)), None)
+    running = running_after(operations)
+    if applied is None or not running.is_recorded:
+        return []
+    of_tasks = (key for key in in_reading_order({**running.keys, **asked}) if _service_of(key) is not None)
+    unchanged = (key for key in of_tasks if applied.values.get(key) == asked.get(key))
+    return [key for key in unchanged if running.of(key) != (asked.get(key),)]
+
+
 def has_left_something(operation: Operation) -> bool:
     """Preparing a build or a migration changes nothing of the running app."""
     return bool(operation.rollouts) or any(not features.kind_of(it.stack).only_prepares for it in operation.started)
 
 
+def _has_reached_services(operation: Operation) -> bool:
+    return any(it.stack == names.MAIN_STACK for it in operation.started) or bool(operation.rollouts)
+
+
 def _after_a_part(operation: Operation, key: str, before: Possible, asked: Value | None) -> Possible:
     either = tuple(dict.fromkeys([*before, asked]))
-    has_reached_services = any(it.stack == names.MAIN_STACK for it in operation.started) or bool(operation.rollouts)
+    has_reached_services = _has_reached_services(operation)
     if key.partition(".")[0] in _DATA:
         is_past_data = has_reached_services or operation.failed_step is Step.MIGRATION
         if asked is None:

@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.core.deploy.operations import Operation, Status
-from bot.core.deploy.running import has_left_something
+from bot.core.deploy.operations import Operation, Rollback, Status
+from bot.core.deploy.running import has_left_something, only_in_the_state
 from bot.core.report.diff import printable
 from bot.core.report.markdown import code
 from bot.core.spec.app import NAMED_SECTIONS
 from bot.core.spec.catalog import DesiredApp
 from bot.core.spec.problems import Problem
-from bot.core.spec.settings import Difference, Settings, differences, settings_of
+from bot.core.spec.settings import Difference, Settings, Value, differences, settings_of
 
 _MOST_NAMED = 3
+_MOST_LEFT_OUT = 20
 _LONGEST = 90
 _SAME = "no change in runway.yaml"
 
@@ -36,16 +37,42 @@ def plan_after_a_failure(desired: DesiredApp, earlier: Sequence[Operation]) -> P
     )
 
 
+def left_out_of_the_plan(desired: DesiredApp, earlier: Sequence[Operation]) -> Problem | None:
+    """A warning with what a rollout that did not go live has left in the state."""
+    values = _left_out(settings_of(desired), earlier)
+    if not values:
+        return None
+    cause = f"the plan of {desired.unit} leaves out values that are in Terraform's state, but may not be running"
+    return desired.problem_at(("image",), cause, f"Its deploy also puts these live: {values}.")
+
+
 def deploy_after_a_failure(deploy: Operation, earlier: Sequence[Operation]) -> str | None:
     """In Markdown: what its own plan leaves unsaid. `earlier` begins with the success before it."""
     failed = _applied_in_part(earlier)
     changes = _changes(earlier[0].settings, deploy.settings) if failed else None
     if failed is None or changes is None:
         return None
-    return (
+    text = (
         f"**{deploy.unit}** since what was live: {code(changes) if changes else _SAME}. "
         f"In between, {failed.running[:7]} had been applied in part."
     )
+    if values := _left_out(deploy.settings, earlier):
+        text += f" The plan leaves out what was in the state, but may not have been running: {code(values)}."
+    return text
+
+
+def _left_out(asked: Settings | None, earlier: Sequence[Operation]) -> str:
+    """A rollback counts while it runs: nobody approved its values, and a plan may be approved before it ends."""
+    if not (asked and asked.shown and earlier):
+        return ""
+    counted = [it for it in earlier if it.status is not Status.RUNNING or isinstance(it, Rollback)]
+    words = [_as_set(key, asked.values.get(key)) for key in only_in_the_state(counted, asked.values)]
+    return _listed(words, _MOST_LEFT_OUT)
+
+
+def _as_set(key: str, value: Value | None) -> str:
+    text = f"{key} removed" if value is None else f"{key} = {value}"
+    return printable(text if len(text) <= _LONGEST else f"{text[:_LONGEST]}…")
 
 
 def _applied_in_part(earlier: Sequence[Operation]) -> Operation | None:
@@ -63,9 +90,12 @@ def _changes(was: Settings | None, asked: Settings | None) -> str | None:
         replace(it, key=_part_of(it.key)) if _part_of(it.key) in whole_parts else it
         for it in differences(before, after)
     )
-    words = list(dict.fromkeys(map(_short, found)))
-    rest = len(words) - _MOST_NAMED
-    return ", ".join(words[:_MOST_NAMED]) + (f" and {rest} more" if rest > 0 else "")
+    return _listed(list(dict.fromkeys(map(_short, found))), _MOST_NAMED)
+
+
+def _listed(words: Sequence[str], most: int) -> str:
+    rest = len(words) - most
+    return ", ".join(words[:most]) + (f" and {rest} more" if rest > 0 else "")
 
 
 def _part_of(key: str) -> str:

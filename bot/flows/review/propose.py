@@ -9,13 +9,12 @@ from bot.adapters.github.connection import Unavailable
 from bot.adapters.store.deploys import Deploys
 from bot.adapters.store.threads import Thread
 from bot.core.approval.approvals import Proposal
-from bot.core.approval.judge import Undeployed
 from bot.core.errors import RunwayError
 from bot.core.events import PullRequest, Repository
 from bot.core.plans.app_plan import AppPlan
 from bot.core.report import replies
 from bot.core.report.review import MARKER
-from bot.core.report.settings import plan_after_a_failure
+from bot.core.report.settings import left_out_of_the_plan, plan_after_a_failure
 from bot.core.spec.catalog import AppEnv, DesiredApp
 from bot.core.spec.problems import Problem
 from bot.flows.approval.gate import Gate
@@ -135,13 +134,12 @@ class Proposer:
             base_plans=base_plans,
             pins=tuple((unit, pin) for unit in affected.units if (pin := self.pins.of(unit))),
             brought_back=tuple((it.unit, keys) for it in affected.apps if (keys := self.pins.brought_back_by(it))),
-            warnings=tuple(filter(None, map(self._after_a_failure, affected.apps, undeployed))),
+            warnings=tuple(warning for desired in affected.apps for warning in self._after_a_failure(desired)),
         )
 
-    def _after_a_failure(self, desired: DesiredApp, base: Undeployed) -> Problem | None:
-        if not (base.approved or base.unapproved or self.gate.is_promoted_by_hand(desired.unit)):
-            return None  # all of the base is deployed
-        return plan_after_a_failure(desired, self.deploys.from_last_success(desired.unit))
+    def _after_a_failure(self, desired: DesiredApp) -> list[Problem]:
+        earlier = self.deploys.from_last_success(desired.unit)
+        return list(filter(None, (plan_after_a_failure(desired, earlier), left_out_of_the_plan(desired, earlier))))
 
     def _has_moved(self, pull: PullRequest) -> bool:
         try:

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.memory.world import platform_of
+
 
 def test_a_first_rollout_that_failed_is_started_again_by_a_fix_that_makes_no_new_revision(story, aws):
     aws.simulate("rollouts", f"dev/{story.app}", "FAILED")
@@ -54,3 +56,42 @@ def test_a_hold_after_a_failed_rollout_gives_the_changes_since_what_was_live(sto
     story.settle()
     assert "Deploy held" in story.result(failed)
     assert "since what was live: `image 1.6 → 1.7.1`" in story.result(failed)
+
+
+def take_a_rollback_back(story):
+    """The state is left with MODE=old, which does not run."""
+    story.deployed("old", image="shop:1", variables={"MODE": "old"})
+    number = story.deployed("new", image="shop:1")
+    story.aws.simulate("rollouts", f"dev/{story.app}", "FAILED")
+    story.admin.say(number, f"/runway rollback {story.app} dev")
+    assert "failed" in story.last_reply(number)
+    story.aws.simulate("rollouts", f"dev/{story.app}", "COMPLETED")
+
+
+def test_a_plan_names_the_values_that_the_state_has_from_a_rollback_that_was_taken_back(own_story):
+    story = own_story(platform_of({"dev": {"on_call": ["admin"], "approvals": 1}}))
+    take_a_rollback_back(story)
+    assert "also puts" not in story.plan_comment(story.planned("other", image="shop:2"))
+    number = story.deployed("again", image="shop:2", variables={"MODE": "old"})
+    assert "Its deploy also puts these live: variables.MODE = old." in story.plan_comment(number)
+    assert "also puts" not in story.plan_comment(story.planned("later", image="shop:3", variables={"MODE": "old"}))
+
+
+def test_a_hold_names_the_values_that_the_state_has_from_a_rollback_that_was_taken_back(own_story):
+    story = own_story(platform_of({"dev": {"on_call": ["admin"], "approvals": 1}}))
+    take_a_rollback_back(story)
+    story.author.push("main", story.file(image="shop:2", variables={"MODE": "old"}))
+    story.settle()
+    result = story.result(story.bot_issue().number)
+    assert "Deploy held" in result
+    assert "may not have been running: `variables.MODE = old`." in result
+
+
+def test_a_plan_names_what_a_failed_deploy_left_in_the_state_and_not_in_the_app(story, aws):
+    story.deployed("first", image="shop:1", variables={"GONE": "1"})
+    aws.simulate("rollouts", f"dev/{story.app}", "FAILED")
+    keys = {"count": 2, "variables": {f"V{number:02}": "on" for number in range(30)}}
+    assert "Deploy failed" in story.result(story.land("broken", story.file(image="shop:2", **keys)))
+    comment = story.plan_comment(story.planned("mend", image="shop:3", **keys))
+    assert "also puts these live: variables.GONE removed, variables.V00 = on, " in comment
+    assert "variables.V18 = on and 11 more." in comment
