@@ -26,7 +26,7 @@ from bot.runtime.process import Abandoned, Stopped
 from bot.runtime.scrubbing import conceal
 from bot.sandbox.github.hooks import Delivery, loopback_session
 from bot.sandbox.people import wait_for
-from bot.web.dashboard import site
+from bot.web.dashboard import render, site
 from bot.web.dashboard.site import THREADS
 from tests.support import ROOT, SHOP, app_plan, desired, resource
 from tests.web.watched import text_of
@@ -197,6 +197,16 @@ def test_the_first_overview_after_a_start_has_no_record_left_to_decode(start, mo
     site.warm_up(replica.database, replica.url)
     monkeypatch.delattr("bot.adapters.store.overview.load_body")
     assert ann.get(replica.url).status_code == 200
+
+
+def test_the_first_overview_after_a_start_has_no_template_left_to_compile(start, monkeypatch):
+    render._templates.cache_clear()  # earlier tests have compiled them
+    replica = start()
+    ann = replica.signed_in()
+    site.warm_up(replica.database, replica.url)
+    monkeypatch.delattr("jinja2.Environment.compile")
+    assert ann.get(replica.url).status_code == 200
+    assert ann.get(f"{replica.url}/no-such-page").status_code == 404
 
 
 def test_orphans_are_named_with_the_way_to_remove_them(start):
