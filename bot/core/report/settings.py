@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.core.deploy.operations import Operation, Rollback, Status
-from bot.core.deploy.running import has_left_something, only_in_the_state
+from bot.core.deploy.running import Possible, has_left_something, only_in_the_state, running_after
 from bot.core.report.diff import printable
 from bot.core.report.markdown import code
 from bot.core.spec.app import NAMED_SECTIONS
 from bot.core.spec.catalog import DesiredApp
+from bot.core.spec.passwords import MASK
 from bot.core.spec.problems import Problem
 from bot.core.spec.settings import Difference, Settings, Value, differences, settings_of
 
@@ -66,12 +67,15 @@ def _left_out(asked: Settings | None, earlier: Sequence[Operation]) -> str:
     if not (asked and asked.shown and earlier):
         return ""
     counted = [it for it in earlier if it.status is not Status.RUNNING or isinstance(it, Rollback)]
-    words = [_as_set(key, asked.values.get(key)) for key in only_in_the_state(counted, asked.values)]
+    running, keys = running_after(counted), only_in_the_state(counted, asked.values)
+    words = [_as_set(key, asked.values.get(key), running.of(key)) for key in keys]
     return _listed(words, _MOST_LEFT_OUT)
 
 
-def _as_set(key: str, value: Value | None) -> str:
-    text = f"{key} removed" if value is None else f"{key} = {value}"
+def _as_set(key: str, value: Value | None, running: Possible) -> str:
+    """As in `differences`, a value that looks harmless is hidden if it takes the place of a hidden one."""
+    is_hidden = any(it and it.digest for it in running)
+    text = f"{key} removed" if value is None else f"{key} = {MASK if is_hidden else value}"
     return printable(text if len(text) <= _LONGEST else f"{text[:_LONGEST]}…")
 
 

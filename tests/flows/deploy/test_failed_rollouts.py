@@ -95,3 +95,13 @@ def test_a_plan_names_what_a_failed_deploy_left_in_the_state_and_not_in_the_app(
     comment = story.plan_comment(story.planned("mend", image="shop:3", **keys))
     assert "also puts these live: variables.GONE removed, variables.V00 = on, " in comment
     assert "variables.V18 = on and 11 more." in comment
+
+
+def test_a_value_left_in_the_state_is_hidden_if_it_is_a_password_or_takes_the_place_of_one(story, aws):
+    story.deployed("first", image="shop:1", variables={"DB": "postgres://shop:hunter2hunter2@db/shop"})
+    aws.simulate("rollouts", f"dev/{story.app}", "FAILED")
+    variables = {"API_PASSWORD": "s3cretS3cret99", "DB": "hunter2hunter2"}
+    assert "Deploy failed" in story.result(story.land("broken", story.file(image="shop:2", variables=variables)))
+    comment = story.plan_comment(story.planned("mend", image="shop:3", variables=variables))
+    assert "these live: variables.API_PASSWORD = (sensitive), variables.DB = (sensitive)." in comment
+    assert "hunter2" not in comment
