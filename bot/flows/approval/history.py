@@ -149,6 +149,8 @@ class BranchHistory:
 
     def _changes(self, unit: AppEnv, push: Push) -> bool:
         """What cannot be compared counts."""
+        if push.after == NO_COMMIT:
+            return False  # a deleted branch takes nothing down, and whoever creates it again answers for all of it
         commits = [commit for commit in (push.before, push.after) if commit != NO_COMMIT]
         self.git.ensure(*commits)
         if not all(map(self.git.has, commits)):

@@ -88,6 +88,7 @@ def test_nobody_takes_back_alone_what_a_failed_deploy_has_applied(story, is_roll
     assert "Deploy held" in story.result(thread)
     story.admin.say(thread, "/runway apply")
     assert "cannot approve their own change" in story.last_reply(thread)
+    story.wait(1)
     story.second.say(thread, "/runway apply")
     assert "· Deployed" in story.result(thread)
 
@@ -100,4 +101,19 @@ def test_a_round_trip_bars_nobody_once_the_app_has_been_deployed(story):
     story.reviewer.set_branch("main", start)
     story.settle()
     story.deployed("next", image="shop:2")
+    assert image(story) == "shop:2"
+
+
+def test_nobody_undoes_a_rollback_alone_by_deleting_the_branch_and_creating_it_again(story):
+    bad = rolled_back_and_rewound(story)
+    story.admin.set_branch("main", None)
+    story.settle()
+    story.admin.set_branch("main", bad)
+    issue = story.bot_issue().number
+    assert "Deploy held" in story.result(issue)
+    for person in (story.admin, story.author, story.second):
+        person.say(issue, "/runway apply")
+        assert "cannot approve their own change" in story.last_reply(issue)
+    story.reviewer.say(issue, re.search(r"`(/runway apply \w+)`", story.result(issue))[1])
+    assert "· Deployed" in story.result(issue)
     assert image(story) == "shop:2"
