@@ -143,6 +143,13 @@ def is_unsettled(posted: Sequence[Proposal], at: int) -> bool:
     )
 
 
+def changed_in_second(posted: Sequence[Proposal], at: int) -> bool:
+    """Whether the newest plan took another's place in that second, and so perhaps after a comment with that time."""
+    return any(
+        successor.posted_at == at and successor.plan_id != earlier.plan_id for earlier, successor in pairwise(posted)
+    )
+
+
 def not_withdrawn(approvals: Iterable[Approval], reviews: Sequence[Review]) -> list[Approval]:
     """A dismissal, or the same person's later request for changes, takes an approval back."""
 

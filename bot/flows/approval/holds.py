@@ -122,7 +122,8 @@ class HoldCommands:
         posted = posted_by([it for it in holds if after < it.id <= hold.proposal_id], comment.at)
         if not posted or posted[-1].id != hold.proposal_id:
             raise Declined(replies.HOLD_IS_NEWER)
-        if command.plan_id is None and is_unsettled(posted, comment.at):
+        # Times are whole seconds, so a hold with the comment's own time may have been posted after it.
+        if command.plan_id is None and (is_unsettled(posted, comment.at) or posted[-1].posted_at == comment.at):
             raise Declined(replies.name_the_plan(command.verb, posted[-1].plan_id, command.destroy))
         approval = Approval(comment.author, comment.at, posted[-1], destroy=command.destroy)
         self.given.record(f"comment:{comment.id}:{hold.proposal_id}", None, approval)

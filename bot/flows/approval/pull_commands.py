@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from bot.adapters.store.proposals import Proposals
 from bot.adapters.store.threads import Threads
 from bot.core.approval import forks
-from bot.core.approval.approvals import Approval, Proposal, is_unsettled, posted_by
+from bot.core.approval.approvals import Approval, Proposal, changed_in_second, is_unsettled, posted_by
 from bot.core.approval.commands import Command
 from bot.core.approval.contributors import contributors
 from bot.core.approval.proposals import with_another_base
@@ -62,7 +62,7 @@ class PullCommands:
         self.given.require_eligible(comment.author, behind, environments)
         if command.plan_id not in (None, proposal.plan_id):
             raise Declined(replies.not_current(str(command.plan_id), [proposal.plan_id]))
-        if command.plan_id is None and is_unsettled(posted, comment.at):
+        if command.plan_id is None and (is_unsettled(posted, comment.at) or changed_in_second(posted, comment.at)):
             raise Declined(replies.name_the_plan(command.verb, proposal.plan_id, command.destroy))
         # GitHub does not say when a button was clicked, and its webhook can be late. So it gets the earliest time.
         first_shown = next(it.posted_at or 0 for it in posted if it.plan_id == proposal.plan_id)
@@ -79,4 +79,5 @@ class PullCommands:
         posted = posted_by(proposals, comment.at)
         # Times are in whole seconds; ids tell whether our comment was there at all.
         plan_comment, _ = self.threads.comment(comment.number, report.MARKER)
-        return [] if len(posted) == 1 and (plan_comment or 0) > comment.id else posted
+        is_first = len(posted) == 1 or not posted_by(posted, comment.at - 1)
+        return [] if is_first and (plan_comment or 0) > comment.id else posted

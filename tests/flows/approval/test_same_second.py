@@ -1,0 +1,88 @@
+"""GitHub's times are whole seconds, so a plan posted just after a command has the command's own time."""
+
+import re
+from contextlib import contextmanager
+
+import pytest
+
+from tests.memory.world import platform_of
+
+LATE_OR_AGAIN = pytest.mark.parametrize("is_late", [True, False], ids=["late", "again"])
+
+
+@pytest.fixture
+def story(own_story):
+    return own_story(platform_of({"dev": {"approvals": 1}}))
+
+
+@contextmanager
+def overtaken(story, number, text, is_late):
+    """The block runs after the comment, in its second. Then the command's job runs, for the first time or again."""
+    timeline, hooks = story.world.timeline, story.github.hub.hooks
+    story.wait(90 - timeline.now() % 1)
+    second = int(timeline.now())
+    if is_late:
+        hooks.muted.add(story.repo.id)
+    story.reviewer.say(number, text)
+    command = story.deliveries("issue_comment")[-1]
+    hooks.muted.clear()
+    story.settle()
+    yield
+    story.settle()
+    assert int(timeline.now()) == second, "the story took more than its second"
+    story.wait(5)
+    story.deliver_anew(command)
+    story.settle()
+
+
+def obey_the_reply(story, number):
+    story.reviewer.say(number, re.search(r"`(/runway \w+ \w{8})`", story.last_reply(number))[1])
+
+
+@LATE_OR_AGAIN
+@pytest.mark.parametrize(
+    "shown",
+    [{"databse": True}, {"image": "shop:2"}, {"image": "tool:1", "expose": "internal"}],
+    ids=["an error", "another change", "more changes"],
+)
+def test_an_approval_does_not_count_for_a_plan_that_took_anothers_place_in_its_second(story, shown, is_late):
+    story.deployed()
+    number = story.author.propose("edit", story.file(**shown))
+    with overtaken(story, number, "/runway approve", is_late):
+        story.author.push("edit", story.file(image="tool:1"))
+    assert story.settled_check(number) == "action_required"
+    obey_the_reply(story, number)
+    assert story.settled_check(number) == "success"
+
+
+def test_an_approval_counts_if_the_same_plan_is_posted_again_in_its_second(story):
+    number = story.planned("add")
+    with overtaken(story, number, "/runway approve", is_late=True):
+        story.author.push("add", {"README.md": "A shop."})
+    assert story.settled_check(number) == "success"
+
+
+def test_a_late_retry_does_not_release_a_hold_posted_in_its_second(story):
+    story.deployed(image="shop:1")
+    story.aws.simulate("rollouts", f"dev/{story.app}", "FAILED")
+    number = story.land("broken", story.file(image="shop:2"))
+    assert "Deploy failed" in story.result(number)
+    story.aws.simulate("rollouts", f"dev/{story.app}", "COMPLETED")
+    with overtaken(story, number, "/runway apply", is_late=True):
+        story.author.push("main", story.file(image="evil:1"))
+    assert "Deploy held" in story.result(number)
+    obey_the_reply(story, number)
+    assert "· Deployed" in story.result(number)
+
+
+def test_a_retry_that_runs_again_does_not_release_the_hold_that_it_led_to(story):
+    story.deployed(image="shop:1")
+    story.aws.simulate("rollouts", f"dev/{story.app}", "FAILED")
+    number = story.land("broken", story.file(image="shop:2"))
+    assert "Deploy failed" in story.result(number)
+    story.aws.simulate("rollouts", f"dev/{story.app}", "COMPLETED")
+    story.aws.set_retention(story.app, 365)
+    with overtaken(story, number, "/runway apply", is_late=False):
+        assert "Deploy held" in story.result(number)
+    assert "Deploy held" in story.result(number)
+    assert story.aws.retention(story.app) == 365
