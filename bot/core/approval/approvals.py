@@ -13,7 +13,7 @@ from bot.core.spec.problems import Problem
 from bot.core.spec.rollback import Pin
 
 SETTLING_SECONDS = 60
-"""For this long after a plan gains changes, a bare approval may have been meant for the one before."""
+"""For this long after a plan changes, a bare approval may have been meant for the one before."""
 OUTDATED = "approved an earlier plan, and this one has new changes"
 TAKEN_BACK = "approved an edit of which a part has been taken back"
 _KEYS_NAMED = 5
@@ -68,9 +68,6 @@ class Proposal:
 
     def plan_for(self, unit: AppEnv) -> AppPlan | None:
         return next((plan for plan in self.plans if plan.unit == unit), None)
-
-    def adds_to(self, earlier: "Proposal") -> bool:
-        return any(plan.changes and not covers(earlier.plans, plan) for plan in self.plans)
 
 
 @dataclass(frozen=True)
@@ -135,10 +132,10 @@ def posted_by(proposals: Iterable[Proposal], at: int) -> list[Proposal]:
 
 
 def is_unsettled(posted: Sequence[Proposal], at: int) -> bool:
-    """Whether the newest plan has changes that one on show within the last minute did not have."""
+    """Whether another plan was on show within the last minute. A smaller one is no safer: it may lack `expose`."""
     plans = [proposal for proposal in posted if proposal.has_changes]
     return any(
-        at - (successor.posted_at or 0) < SETTLING_SECONDS and plans[-1].adds_to(earlier)
+        at - (successor.posted_at or 0) < SETTLING_SECONDS and plans[-1].plan_id != earlier.plan_id
         for earlier, successor in pairwise(plans)
     )
 

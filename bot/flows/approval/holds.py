@@ -1,13 +1,15 @@
 """`/runway apply`: approve a held deploy or a drift's repair, or try a failed deploy again."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from bot.adapters.store.applies import Applies
 from bot.adapters.store.audit import Audit
 from bot.adapters.store.deploys import Deploys
 from bot.adapters.store.drifts import Drifts
 from bot.adapters.store.proposals import Proposals
-from bot.core.approval.approvals import Approval, is_unsettled, posted_by
+from bot.core.approval.approvals import SETTLING_SECONDS, Approval, Proposal, is_unsettled, posted_by
 from bot.core.approval.commands import Command, Verb
 from bot.core.approval.holds import Hold, hold_of
 from bot.core.deploy.backlog import is_far_back
@@ -122,13 +124,23 @@ class HoldCommands:
         posted = posted_by([it for it in holds if after < it.id <= hold.proposal_id], comment.at)
         if not posted or posted[-1].id != hold.proposal_id:
             raise Declined(replies.HOLD_IS_NEWER)
-        # Times are whole seconds, so a hold with the comment's own time may have been posted after it.
-        if command.plan_id is None and (is_unsettled(posted, comment.at) or posted[-1].posted_at == comment.at):
+        if command.plan_id is None and self._may_mean_something_else(comment, unit, posted):
             raise Declined(replies.name_the_plan(command.verb, posted[-1].plan_id, command.destroy))
         approval = Approval(comment.author, comment.at, posted[-1], destroy=command.destroy)
         self.given.record(f"comment:{comment.id}:{hold.proposal_id}", None, approval)
         _, standing = self.gate.hold_standing(hold)
         return standing.approved
+
+    def _may_mean_something_else(self, comment: Comment, unit: AppEnv, posted: Sequence[Proposal]) -> bool:
+        """Than the newest of the `posted` holds: an earlier one, or another try at a deploy that had failed."""
+        age = comment.at - (posted[-1].posted_at or 0)
+        if age == 0 or is_unsettled(posted, comment.at):  # times are whole seconds, so at 0 it may have come after
+            return True
+        if age >= SETTLING_SECONDS:
+            return False
+        recent = self.deploys.history(unit, _OPERATIONS_SEARCHED)
+        undelivered = takewhile(lambda it: it.status is not Status.SUCCEEDED, recent)
+        return any(it.status is Status.FAILED and comment.number in it.threads for it in undelivered)
 
     def _resume(self, operation: Operation) -> None:
         self.deploys.request(operation)

@@ -101,8 +101,9 @@ def test_a_review_just_after_the_plan_grew_gets_the_plan_before():
     assert reviewed_proposal(Review(1, "ann", "APPROVED", "c1", 360), proposals) is proposals[1]
 
 
-def test_only_new_changes_unsettle_a_plan_and_a_further_push_does_not_hide_them():
-    assert not is_unsettled([posted(LARGE, 100), posted(SMALL, 300)], 301)
+def test_any_other_plan_is_unsettled_and_a_further_push_does_not_hide_that():
+    assert not is_unsettled([posted(LARGE, 100), posted(LARGE, 300)], 301)
+    assert is_unsettled([posted(LARGE, 100), posted(SMALL, 300)], 301)
     assert is_unsettled([posted(SMALL, 100), posted(LARGE, 300), posted(LARGE, 305)], 310)
 
 

@@ -1,4 +1,4 @@
-"""GitHub's times are whole seconds, so a plan posted just after a command has the command's own time."""
+"""A command without a plan id does not count for what was posted while it was typed, or later in its own second."""
 
 import re
 from contextlib import contextmanager
@@ -86,3 +86,28 @@ def test_a_retry_that_runs_again_does_not_release_the_hold_that_it_led_to(story)
         assert "Deploy held" in story.result(number)
     assert "Deploy held" in story.result(number)
     assert story.aws.retention(story.app) == 365
+
+
+def test_an_approval_typed_while_a_part_of_the_edit_is_taken_back_does_not_count_for_the_rest(story):
+    story.deployed()
+    number = story.planned("tool", image="tool:1", expose="internal")
+    story.wait(90)
+    story.author.push("tool", story.file(image="tool:1"))
+    story.wait(3)
+    story.reviewer.say(number, "/runway approve")
+    assert story.settled_check(number) == "action_required"
+    obey_the_reply(story, number)
+    assert story.settled_check(number) == "success"
+
+
+@pytest.mark.parametrize(("seconds", "result"), [(3, "Deploy held"), (61, "· Deployed")])
+def test_a_retry_typed_while_a_hold_takes_the_failures_place_does_not_release_it(story, seconds, result):
+    story.deployed(image="shop:1")
+    story.aws.simulate("rollouts", f"dev/{story.app}", "FAILED")
+    number = story.land("broken", story.file(image="shop:2"))
+    assert "Deploy failed" in story.result(number)
+    story.aws.simulate("rollouts", f"dev/{story.app}", "COMPLETED")
+    story.author.push("main", story.file(image="evil:1"))
+    story.wait(seconds)
+    story.reviewer.say(number, "/runway apply")
+    assert result in story.result(number)
