@@ -119,8 +119,9 @@ class BranchHistory:
                         self.lag.allow_for(f"the pull request that brought {commit}")
                     origins = dict.fromkeys(brought, origins[move.after]) | origins
                 unexplained = [commit for commit in unexplained if commit not in brought]
-        is_rewind_untraced = not self._is_all_on_record(span, moves) and self._is_rewind_untraced(span, direct)
-        if is_rewind_untraced or self._is_return_untraced(span, moves):
+        if detour := self._untraced_detour(span, moves):  # the wait for the tip may be used up, if it came before
+            self.lag.allow_for(f"what took {span.branch} away from {detour}")
+        if detour or (not self._is_all_on_record(span, moves) and self._is_rewind_untraced(span, direct)):
             unexplained.append(span.tip)
 
         changers = {origins[commit] for commit in commits if commit in origins}
@@ -183,13 +184,14 @@ class BranchHistory:
             return False
         return self._changes(span.unit, Push(since, span.tip, None))
 
-    def _is_return_untraced(self, span: Span, moves: list[Push]) -> bool:
-        """Whether no move explains how the branch left a commit that is not on the way from `since` to `tip`."""
+    def _untraced_detour(self, span: Span, moves: list[Push]) -> str | None:
+        """The last commit off the way from `since` to `tip` at which the branch was seen, and which no move left."""
         unexplained = set(span.via) - {span.since, span.tip} - {move.before for move in moves}
         if not unexplained or span.since is None:
-            return False
+            return None
         detours = unexplained - self._brought_by(Push(span.since, span.tip, None))
-        return any(self._changes(span.unit, Push(commit, span.tip, None)) for commit in sorted(detours))
+        newest_first = (commit for commit in reversed(span.via) if commit in detours)
+        return next((it for it in newest_first if self._changes(span.unit, Push(it, span.tip, None))), None)
 
     def _last_plan_has(self, pull: PullRequest, unit: AppEnv) -> bool:
         last = self.proposals.latest(pull.number)

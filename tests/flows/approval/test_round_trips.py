@@ -16,6 +16,10 @@ def image(story):
     return story.aws.service(story.app)["container"]["image"]
 
 
+def hold_command(story, number):
+    return re.search(r"`(/runway apply \w+)`", story.result(number))[1]
+
+
 def rolled_back_and_rewound(story):
     """Returns the commit that was rolled back."""
     story.deployed("good", image="shop:1")
@@ -42,7 +46,7 @@ def test_nobody_undoes_a_rollback_alone_by_putting_the_branch_back(story):
         person.say(issue, "/runway apply")
         assert "cannot approve their own change" in story.last_reply(issue)
     assert image(story) == "shop:1"
-    story.reviewer.say(issue, re.search(r"`(/runway apply \w+)`", story.result(issue))[1])
+    story.reviewer.say(issue, hold_command(story, issue))
     assert "· Deployed" in story.result(issue)
     assert image(story) == "shop:2"
 
@@ -89,7 +93,7 @@ def test_nobody_takes_back_alone_what_a_failed_deploy_has_applied(story, is_roll
     story.admin.say(thread, "/runway apply")
     assert "cannot approve their own change" in story.last_reply(thread)
     story.wait(1)
-    story.second.say(thread, "/runway apply")
+    story.second.say(thread, hold_command(story, thread))
     assert "· Deployed" in story.result(thread)
 
 
@@ -114,6 +118,23 @@ def test_nobody_undoes_a_rollback_alone_by_deleting_the_branch_and_creating_it_a
     for person in (story.admin, story.author, story.second):
         person.say(issue, "/runway apply")
         assert "cannot approve their own change" in story.last_reply(issue)
-    story.reviewer.say(issue, re.search(r"`(/runway apply \w+)`", story.result(issue))[1])
+    story.reviewer.say(issue, hold_command(story, issue))
     assert "· Deployed" in story.result(issue)
     assert image(story) == "shop:2"
+
+
+def test_a_rewind_that_shows_late_is_waited_for_though_the_commit_was_waited_for_before(story):
+    story.deployed("first", image="shop:1")
+    story.github.hub.lags.draw = lambda what: 60 if what == "activity" else 0
+    story.author.push("main", story.file(image="shop:2"))
+    back = story.repo.branches["main"]
+    story.wait(200)
+    story.author.push("main", story.file(image="shop:3"))
+    story.wait(200)
+    story.admin.set_branch("main", back)
+    issue = story.bot_issue().number
+    story.wait(30)
+    assert "who pushed" not in story.result(issue)
+    story.wait(200)
+    story.admin.say(issue, hold_command(story, issue))
+    assert "cannot approve their own change" in story.last_reply(issue)
