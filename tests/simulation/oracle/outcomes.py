@@ -77,12 +77,23 @@ class Outcomes:
             return
         if not self._safety.states[unit, SERVICE] and self._wanted(unit)["typo"]:
             return  # a file that has never been valid is only logged
+        if self._has_only_a_reported_database_too_many(unit):
+            return
         for number, thread in ledger.repo.issues.items():
             shown = ledger.latest(number, RESULT)
             is_read = shown and unit in shown.results and (thread.is_open or number in ledger.pulls)
             if is_read and shown.results[unit][1].startswith(("Held", "Failed")) and not self._falsehood(unit, shown):
                 return
         raise Violation(f"{unit.app} ({unit.env}) is not what the branch asks for, and nobody is told a true reason.")
+
+    def _has_only_a_reported_database_too_many(self, unit):
+        """A dead worker made it outside the state. People were told to import or delete it, which nobody here does."""
+        ledger, wanted = self._ledger, self._wanted(unit)
+        if unit not in ledger.torn or wanted[DATABASE] or self._safety.live(unit) != wanted:
+            return False
+        named = rf"An apply of apps/{unit.env}/{unit.app}/db/.*\n.*may exist in AWS.*\n +module.db.aws_db_instance"
+        results = (it for (_, marker), versions in ledger.shown.items() if marker == RESULT for it in versions)
+        return any(re.search(named, it.text) for it in results)
 
     def _falsehood(self, unit, shown, merged_at=0):
         ledger, (commit, result) = self._ledger, shown.results[unit]
