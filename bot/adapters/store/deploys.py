@@ -1,17 +1,15 @@
 """Deploys, where they are reported, and the applies that they started."""
 
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import sqlalchemy as sa
 
 from bot.adapters.store.formats.deploys import brief_of, dump_deploy, load_deploy
 from bot.adapters.store.records import Records, matching, upsert_of
 from bot.adapters.store.tables import applies, branches, deploy_briefs, deploy_threads, deployments, deploys, keys
-from bot.core.deploy.operations import GatedOperation, Operation, Status
+from bot.core.deploy.operations import AnyOperation, GatedOperation, Operation, Status
 from bot.core.spec.catalog import AppEnv
-
-AnyOperation = TypeVar("AnyOperation", bound=Operation)
 
 
 def _newest_of_each(query: "sa.Select[Any]") -> "sa.Select[Any]":

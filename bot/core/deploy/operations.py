@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import TypeVar
 
 from bot.core.approval.holds import Hold
 from bot.core.approval.judge import Consent
@@ -125,6 +126,9 @@ class Operation:
     @property
     def removed(self) -> bool:
         return self.status is Status.SUCCEEDED and self.plan is not None and self.plan.teardown
+
+
+AnyOperation = TypeVar("AnyOperation", bound=Operation)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic
 
 from bot.adapters.store.applies import Applies
 from bot.adapters.store.audit import Audit
@@ -11,7 +11,7 @@ from bot.adapters.store.deploys import Deploys
 from bot.adapters.store.workers import Claims
 from bot.core import features
 from bot.core.deploy.applies import Apply, creations, recovery_steps
-from bot.core.deploy.operations import GatedOperation, Operation, Rollback, Status, StepFailed
+from bot.core.deploy.operations import AnyOperation, GatedOperation, Operation, Rollback, Status, StepFailed
 from bot.core.deploy.release import LOG_HEADING
 from bot.core.deploy.rollout import Reaches
 from bot.core.errors import RunwayError
@@ -29,8 +29,6 @@ from bot.flows.ports.engine import Workspace
 from bot.runtime.clock import Clock
 from bot.runtime.logs import explain, log
 from bot.runtime.threads import for_each
-
-AnyOperation = TypeVar("AnyOperation", bound=Operation)
 
 
 class Blocked(RunwayError):

@@ -1,7 +1,7 @@
 """Tells people what became of a deploy."""
 
 from dataclasses import dataclass, replace
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from bot.adapters.github.connection import Gone, Locked, Refused
 from bot.adapters.store.audit import Audit
@@ -11,7 +11,7 @@ from bot.adapters.store.proposals import Proposals
 from bot.adapters.store.threads import Threads
 from bot.core.deploy import backlog
 from bot.core.deploy.freezes import audited
-from bot.core.deploy.operations import Deploy, GatedOperation, Operation, Rollback, Status
+from bot.core.deploy.operations import AnyOperation, Deploy, GatedOperation, Operation, Rollback, Status
 from bot.core.events import Repository
 from bot.core.report import deploy as report
 from bot.flows.approval.gate import Gate
@@ -24,7 +24,6 @@ from bot.flows.review.replans import Replans
 from bot.flows.slack.notices import Notifier
 from bot.runtime.logs import log
 
-AnyOperation = TypeVar("AnyOperation", bound=Operation)
 _TRIES_SEARCHED = 5
 
 
