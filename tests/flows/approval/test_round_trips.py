@@ -68,7 +68,7 @@ def test_if_github_does_not_say_who_put_the_branch_back_one_more_approval_is_nee
     story.repo.activity.pop()
     story.wait(200)
     issue = story.bot_issue().number
-    story.admin.say(issue, "/runway apply")
+    story.admin.say(issue, hold_command(story, issue))
     assert "approved by admin; needs 1 more approval" in story.result(issue)
     assert image(story) == "shop:1"
 
