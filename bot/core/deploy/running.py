@@ -89,18 +89,20 @@ def running_after(operations: Iterable[Operation]) -> Running:
     return running
 
 
-def only_in_the_state(operations: Sequence[Operation], asked: Mapping[str, Value]) -> list[str]:
+def only_in_the_state(operations: Sequence[Operation], asked: Mapping[str, Value]) -> dict[str, Possible]:
     """The keys that the state has as `asked`, so that no plan shows them, though the tasks may run without.
 
-    `operations` are oldest first, from a success.
+    Each with what they may run instead. `operations` are oldest first, from a success.
     """
     applied = next((it.settings for it in reversed(operations[1:]) if _has_reached_services(it)), None)
+    if applied is None:
+        return {}
     running = running_after(operations)
-    if applied is None or not running.is_recorded:
-        return []
+    if not running.is_recorded:
+        return {}
     of_tasks = (key for key in in_reading_order({**running.keys, **asked}) if _service_of(key) is not None)
     unchanged = (key for key in of_tasks if applied.values.get(key) == asked.get(key))
-    return [key for key in unchanged if running.of(key) != (asked.get(key),)]
+    return {key: running.of(key) for key in unchanged if running.of(key) != (asked.get(key),)}
 
 
 def has_left_something(operation: Operation) -> bool:

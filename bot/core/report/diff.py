@@ -38,6 +38,11 @@ def plural(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
+def first_few(words: Sequence[str], most: int, total: int | None = None) -> str:
+    rest = (total or len(words)) - len(words[:most])
+    return ", ".join(words[:most]) + (f" and {rest} more" if rest else "")
+
+
 def urgency(change: Change) -> int:
     """Lowest first: what a reviewer must not miss."""
     if change.loses_data:

@@ -303,5 +303,4 @@ def _bare(text: str) -> str:
 
 
 def _some(items: Sequence[str], most: int = _MOST_LISTED, total: int | None = None) -> str:
-    rest = (total or len(items)) - len(items[:most])
-    return ", ".join(items[:most]) + (f" and {rest} more" if rest else "")
+    return diff.first_few(items, most, total)

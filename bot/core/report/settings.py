@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.core.deploy.operations import Operation, Rollback, Status
-from bot.core.deploy.running import Possible, has_left_something, only_in_the_state, running_after
-from bot.core.report.diff import printable
+from bot.core.deploy.running import Possible, has_left_something, only_in_the_state
+from bot.core.report.diff import first_few, printable
 from bot.core.report.markdown import code
 from bot.core.spec.app import NAMED_SECTIONS
 from bot.core.spec.catalog import DesiredApp
@@ -67,9 +67,9 @@ def _left_out(asked: Settings | None, earlier: Sequence[Operation]) -> str:
     if not (asked and asked.shown and earlier):
         return ""
     counted = [it for it in earlier if it.status is not Status.RUNNING or isinstance(it, Rollback)]
-    running, keys = running_after(counted), only_in_the_state(counted, asked.values)
-    words = [_as_set(key, asked.values.get(key), running.of(key)) for key in keys]
-    return _listed(words, _MOST_LEFT_OUT)
+    left_out = only_in_the_state(counted, asked.values)
+    words = [_as_set(key, asked.values.get(key), running) for key, running in left_out.items()]
+    return first_few(words, _MOST_LEFT_OUT)
 
 
 def _as_set(key: str, value: Value | None, running: Possible) -> str:
@@ -94,12 +94,7 @@ def _changes(was: Settings | None, asked: Settings | None) -> str | None:
         replace(it, key=_part_of(it.key)) if _part_of(it.key) in whole_parts else it
         for it in differences(before, after)
     )
-    return _listed(list(dict.fromkeys(map(_short, found))), _MOST_NAMED)
-
-
-def _listed(words: Sequence[str], most: int) -> str:
-    rest = len(words) - most
-    return ", ".join(words[:most]) + (f" and {rest} more" if rest > 0 else "")
+    return first_few(list(dict.fromkeys(map(_short, found))), _MOST_NAMED)
 
 
 def _part_of(key: str) -> str:

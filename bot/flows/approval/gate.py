@@ -47,7 +47,7 @@ class Gate:
             environment = self.platform.environment(plan.unit.env)
             if is_approved and plan.changes and not environment.is_promoted_by_hand and (tip := proposal.base_tip):
                 self.git.ensure(tip, pull.head)
-                span = self.history.span_as_of(plan.unit, pull.base, tip)
+                span = self.history.span_to(plan.unit, pull.base, tip)
                 review = self._review(pull, change, opinions, [proposal], span, self.git.merge(tip, pull.head))
                 is_outdated = span.since is not None and not self.git.contains(tip, span.since)
                 base = self.undeployed(plan.unit, pull.base, self.git.fetch(pull.base) if is_outdated else tip)

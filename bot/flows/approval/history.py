@@ -57,7 +57,7 @@ class BranchHistory:
     lag: Lag
 
     def span_to(self, unit: AppEnv, branch: str, tip: str) -> Span:
-        """`tip` is the branch's present one."""
+        """Its `via` is right only if `tip` is the branch's present one."""
         operations = self.deploys.from_last_success(unit)
         if not operations:
             return Span(unit, branch, None, tip)
