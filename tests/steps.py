@@ -1,5 +1,7 @@
 """The steps that stories share, whether they run on real Terraform or in memory."""
 
+import re
+
 from bot.sandbox.github.hooks import Delivery
 from bot.sandbox.github.model import Pull
 from bot.sandbox.people import Team
@@ -80,6 +82,9 @@ class Steps(Team):
     def settled_check(self, number):
         self.settle()
         return self.author.check(number)["conclusion"]
+
+    def hold_command(self, number):
+        return re.search(r"`(/runway apply \w+[^`]*)`", self.result(number))[1]
 
     def bot_issue(self):
         self.settle()

@@ -5,10 +5,6 @@ import re
 from bot.adapters.github.connection import Refused
 
 
-def hold_command(story, number):
-    return re.search(r"`(/runway apply \w+[^`]*)`", story.result(number))[1]
-
-
 def test_a_plan_that_changed_after_approval_is_held_and_applies_nothing(story, aws, turnstile):
     story.deployed()
     number = story.approved("image", image="nginx:2")
@@ -45,18 +41,18 @@ def test_a_direct_push_is_held_on_an_issue_and_a_newer_one_supersedes_it(story, 
     story.author.push("main", story.file(image="nginx:1", environments={"free": {}}))
     issue = story.bot_issue()
     assert "@author" in issue.body
-    stale = hold_command(story, issue.number)
+    stale = story.hold_command(issue.number)
     story.author.push("main", story.file(image="nginx:2", environments={"free": {}}))
     story.settle()
     story.reviewer.say(issue.number, stale)
     assert "is not current" in story.last_reply(issue.number)
     story.reviewer.say(issue.number, "/runway apply")
     assert "changed in the last minute" in story.last_reply(issue.number)
-    story.author.say(issue.number, hold_command(story, issue.number))
+    story.author.say(issue.number, story.hold_command(issue.number))
     assert "cannot approve their own change" in story.last_reply(issue.number)
     assert aws.service(story.app, "free") is None
 
-    story.reviewer.say(issue.number, hold_command(story, issue.number))
+    story.reviewer.say(issue.number, story.hold_command(issue.number))
     assert not story.bot_issue().is_open
     assert aws.service(story.app, "free")["container"]["image"] == "nginx:2"
 

@@ -35,6 +35,15 @@ def overtaken(story, number, text, is_late):
     story.settle()
 
 
+def failed_deploy(story):
+    story.deployed(image="shop:1")
+    story.aws.simulate("rollouts", f"dev/{story.app}", "FAILED")
+    number = story.land("broken", story.file(image="shop:2"))
+    assert "Deploy failed" in story.result(number)
+    story.aws.simulate("rollouts", f"dev/{story.app}", "COMPLETED")
+    return number
+
+
 def obey_the_reply(story, number):
     story.reviewer.say(number, re.search(r"`(/runway \w+ \w{8})`", story.last_reply(number))[1])
 
@@ -63,11 +72,7 @@ def test_an_approval_counts_if_the_same_plan_is_posted_again_in_its_second(story
 
 
 def test_a_late_retry_does_not_release_a_hold_posted_in_its_second(story):
-    story.deployed(image="shop:1")
-    story.aws.simulate("rollouts", f"dev/{story.app}", "FAILED")
-    number = story.land("broken", story.file(image="shop:2"))
-    assert "Deploy failed" in story.result(number)
-    story.aws.simulate("rollouts", f"dev/{story.app}", "COMPLETED")
+    number = failed_deploy(story)
     with overtaken(story, number, "/runway apply", is_late=True):
         story.author.push("main", story.file(image="evil:1"))
     assert "Deploy held" in story.result(number)
@@ -76,11 +81,7 @@ def test_a_late_retry_does_not_release_a_hold_posted_in_its_second(story):
 
 
 def test_a_retry_that_runs_again_does_not_release_the_hold_that_it_led_to(story):
-    story.deployed(image="shop:1")
-    story.aws.simulate("rollouts", f"dev/{story.app}", "FAILED")
-    number = story.land("broken", story.file(image="shop:2"))
-    assert "Deploy failed" in story.result(number)
-    story.aws.simulate("rollouts", f"dev/{story.app}", "COMPLETED")
+    number = failed_deploy(story)
     story.aws.set_retention(story.app, 365)
     with overtaken(story, number, "/runway apply", is_late=False):
         assert "Deploy held" in story.result(number)
@@ -102,11 +103,7 @@ def test_an_approval_typed_while_a_part_of_the_edit_is_taken_back_does_not_count
 
 @pytest.mark.parametrize(("seconds", "result"), [(3, "Deploy held"), (61, "· Deployed")])
 def test_a_retry_typed_while_a_hold_takes_the_failures_place_does_not_release_it(story, seconds, result):
-    story.deployed(image="shop:1")
-    story.aws.simulate("rollouts", f"dev/{story.app}", "FAILED")
-    number = story.land("broken", story.file(image="shop:2"))
-    assert "Deploy failed" in story.result(number)
-    story.aws.simulate("rollouts", f"dev/{story.app}", "COMPLETED")
+    number = failed_deploy(story)
     story.author.push("main", story.file(image="evil:1"))
     story.wait(seconds)
     story.reviewer.say(number, "/runway apply")

@@ -1,7 +1,5 @@
 """A branch that is put back at its last deployed commit is not thereby what runs."""
 
-import re
-
 import pytest
 
 from tests.memory.world import platform_of
@@ -14,10 +12,6 @@ def story(own_story):
 
 def image(story):
     return story.aws.service(story.app)["container"]["image"]
-
-
-def hold_command(story, number):
-    return re.search(r"`(/runway apply \w+)`", story.result(number))[1]
 
 
 def rolled_back_and_rewound(story):
@@ -46,7 +40,7 @@ def test_nobody_undoes_a_rollback_alone_by_putting_the_branch_back(story):
         person.say(issue, "/runway apply")
         assert "cannot approve their own change" in story.last_reply(issue)
     assert image(story) == "shop:1"
-    story.reviewer.say(issue, hold_command(story, issue))
+    story.reviewer.say(issue, story.hold_command(issue))
     assert "· Deployed" in story.result(issue)
     assert image(story) == "shop:2"
 
@@ -68,7 +62,7 @@ def test_if_github_does_not_say_who_put_the_branch_back_one_more_approval_is_nee
     story.repo.activity.pop()
     story.wait(200)
     issue = story.bot_issue().number
-    story.admin.say(issue, hold_command(story, issue))
+    story.admin.say(issue, story.hold_command(issue))
     assert "approved by admin; needs 1 more approval" in story.result(issue)
     assert image(story) == "shop:1"
 
@@ -93,7 +87,7 @@ def test_nobody_takes_back_alone_what_a_failed_deploy_has_applied(story, is_roll
     story.admin.say(thread, "/runway apply")
     assert "cannot approve their own change" in story.last_reply(thread)
     story.wait(1)
-    story.second.say(thread, hold_command(story, thread))
+    story.second.say(thread, story.hold_command(thread))
     assert "· Deployed" in story.result(thread)
 
 
@@ -118,7 +112,7 @@ def test_nobody_undoes_a_rollback_alone_by_deleting_the_branch_and_creating_it_a
     for person in (story.admin, story.author, story.second):
         person.say(issue, "/runway apply")
         assert "cannot approve their own change" in story.last_reply(issue)
-    story.reviewer.say(issue, hold_command(story, issue))
+    story.reviewer.say(issue, story.hold_command(issue))
     assert "· Deployed" in story.result(issue)
     assert image(story) == "shop:2"
 
@@ -136,5 +130,5 @@ def test_a_rewind_that_shows_late_is_waited_for_though_the_commit_was_waited_for
     story.wait(30)
     assert "who pushed" not in story.result(issue)
     story.wait(200)
-    story.admin.say(issue, hold_command(story, issue))
+    story.admin.say(issue, story.hold_command(issue))
     assert "cannot approve their own change" in story.last_reply(issue)
