@@ -198,6 +198,26 @@ def test_an_open_run_gets_its_plan_its_lines_and_its_end_and_is_cleared_by_signi
     assert "second line" not in page.content()
 
 
+def test_a_page_is_cleared_by_a_sign_out_that_comes_during_its_request(start, own_github, new_page):
+    replica, page, other, held = start(), new_page(), new_page(), []
+    replica.context()
+    own_github.hub.access.user_token("ann")
+    page.clock.install()
+    sign_in(other, replica.url, "ann")
+    page.goto(replica.url)
+    page.clock.pause_at(time.time() + 5)  # so that no later poll clears it
+    page.route("**/*", lambda route: held.append((route, route.fetch())), times=1)
+    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+    wait_for("the request", lambda: page.title() and held)
+
+    page.evaluate("void sessionChanges.addEventListener('message', () => (window.isTold = true))")
+    other.get_by_role("button", name="Sign out").click()
+    wait_for("the message", lambda: page.evaluate("window.isTold"))
+    ((route, response),) = held
+    route.fulfill(response=response)
+    expect(page.get_by_role("link", name="Sign in with GitHub")).to_be_visible(timeout=8000)
+
+
 def test_the_overview_puts_trouble_first_and_text_stays_text_in_light_and_dark(start, own_github, new_page):
     replica, now = start(), int(time.time())
     context = replica.context()

@@ -6,19 +6,29 @@ const sessionChanges = new BroadcastChannel("runway");
 const failing = new Set();
 
 // Runs `step` on `url()`'s answer every `seconds()` while the page is visible, and at once when it is shown again.
-// Returns a function that makes it ask now.
+// Returns a function that makes it ask now, or as soon as the request that is under way has ended.
 function poll(seconds, url, step) {
-  let wake, answeredAt = new Date();
-  const askNow = () => wake();
+  let wake, isDue = false, isUrgent = false, answeredAt = new Date();
+  const askNow = () => {
+    isDue = true;
+    wake();
+  };
   document.addEventListener("visibilitychange", askNow);
-  sessionChanges.addEventListener("message", () => wake(true));
+  sessionChanges.addEventListener("message", () => {
+    isUrgent = true; // a hidden page must be cleared too
+    askNow();
+  });
   (async () => {
     for (let failures = 0; ; ) {
-      const isUrgent = await new Promise((resolve) => {
-        wake = resolve;
-        setTimeout(resolve, Math.min(seconds() * 2 ** failures, 30) * 1000);
-      });
-      if (document.hidden && !isUrgent) continue;
+      if (!isDue) {
+        await new Promise((resolve) => {
+          wake = resolve;
+          setTimeout(resolve, Math.min(seconds() * 2 ** failures, 30) * 1000);
+        });
+      }
+      const mayRest = document.hidden && !isUrgent;
+      isDue = isUrgent = false;
+      if (mayRest) continue;
       try {
         const response = await fetch(url(), { signal: AbortSignal.timeout(15000) });
         if (response.status === 401 || response.status === 404) return leave();
