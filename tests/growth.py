@@ -42,7 +42,6 @@ class Backlog:
         elif obstacle == "a freeze":
             story.answer(story.person("pat"), self.first, "/runway freeze dev outage")
         else:
-            story.wait(1)
             story.second.say(self.first, "/runway apply")
         story.wait(5)
 

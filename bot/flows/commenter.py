@@ -3,11 +3,13 @@
 import hashlib
 from dataclasses import dataclass
 
+from bot.adapters.github.connection import Refused, Unavailable
 from bot.adapters.store.threads import Threads
 from bot.core.events import Comment, Repository
 from bot.core.report import replies
 from bot.flows.jobs import ReplyJob, Scheduler
 from bot.flows.ports.github import Comments
+from bot.runtime.logs import log
 from bot.runtime.process import Abandoned
 
 
@@ -40,6 +42,14 @@ class Commenter:
 
     def id_of(self, number: int, marker: str) -> int | None:
         return self.threads.comment(number, marker)[0]
+
+    def newest_id(self, since: int) -> int | None:
+        """Of anyone's comments. None if GitHub does not say, which must not keep a result from being finished."""
+        try:
+            return self.github.newest_comment_id(since)
+        except (Refused, Unavailable) as error:
+            log.warning("the newest comments could not be listed", cause=str(error))
+            return None
 
     def reply(self, to: Comment, body: str) -> None:
         """One reply, however often the job runs."""

@@ -2,7 +2,6 @@
 
 import re
 import subprocess
-import time
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -80,7 +79,6 @@ def test_a_production_database_is_guarded_until_its_destroy_is_approved_and_appl
     assert aws.database(story.app, "live")["DeletionProtection"]
     assert aws.service(story.app, "live")
 
-    time.sleep(1)  # a bare command does not count in the hold's own second
     with faults(aws, {"DeleteDBInstance": "refuse"}):
         story.reviewer.say(number, "/runway apply --destroy")
         assert "Deploy failed" in story.result(number)

@@ -143,6 +143,11 @@ class MemoryGitHub:
         self._read("comments")
         return bool(self._ours(self._thread(number), marker))
 
+    def newest_comment_id(self, since):
+        self._read("newest_comment_id")
+        comments = (it for issue in self._repo.shown_issues() for it in issue.comments)
+        return max((it.id for it in comments if it.updated_at >= since), default=None)
+
     def has_thread(self, number):
         self._read("has_thread")
         return any(issue.number == number for issue in self._repo.shown_issues())

@@ -135,6 +135,10 @@ class Client:
         with self._on_thread(number):
             return bool(self._ours(number, marker))
 
+    def newest_comment_id(self, since: int) -> int | None:
+        after = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(since - 1))
+        return max((it["id"] for it in self._list_now(f"/issues/comments?since={after}")), default=None)
+
     def has_thread(self, number: int) -> bool:
         found = self._unless_gone("GET", f"/issues/{number}")
         if found and found["repository_url"].endswith(self._root):

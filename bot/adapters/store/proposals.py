@@ -34,7 +34,7 @@ class Proposals(Records):
                 connection.execute(proposal_apps.insert(), rows)
             return new_id
 
-        return replace(proposal, id=self._transact(write), posted_at=None)
+        return replace(proposal, id=self._transact(write), posted_at=None, newest_comment_id=None)
 
     def amend(self, proposal: Proposal) -> None:
         """Only for what is not compared, and so not approved: `merged`, `base_tip` and `base_plans`."""
@@ -43,15 +43,18 @@ class Proposals(Records):
     def mark_posted(self, proposal_id: int, at: int) -> None:
         self._write(proposals.update().filter_by(id=proposal_id, posted_at=None).values(posted_at=at))
 
+    def save_newest_comment(self, proposal_id: int, comment_id: int | None) -> None:
+        self._write(proposals.update().filter_by(id=proposal_id).values(newest_comment_id=comment_id))
+
     def get(self, proposal_id: int) -> Proposal:
         return load_proposal(self._one(proposals, id=proposal_id))
 
     def latest(self, number: int) -> Proposal | None:
         return next(iter(self._newest(_OF_PULL, number=number, most=1)), None)
 
-    def recent(self, number: int) -> list[Proposal]:
+    def recent(self, number: int, most: int = _RECENT) -> list[Proposal]:
         """Oldest first."""
-        return self._newest(_OF_PULL, number=number, most=_RECENT)
+        return self._newest(_OF_PULL, number=number, most=most)
 
     def recent_holds(self, unit: AppEnv) -> list[Proposal]:
         return self._newest(_HOLDS, most=_RECENT, **vars(unit))

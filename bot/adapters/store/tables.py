@@ -53,6 +53,7 @@ proposals = Table(
     Column("repository_id", BigInteger, nullable=False),
     Column("number", Integer),
     Column("posted_at", BigInteger),
+    Column("newest_comment_id", BigInteger),
     Column("body", Text, nullable=False),
     Index("runway_proposals_by_thread", "repository_id", "number"),
 )

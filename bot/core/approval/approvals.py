@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from bot.core.approval.covers import covers, uncovered
+from bot.core.events import Comment
 from bot.core.plans.app_plan import AppPlan, plan_id
 from bot.core.plans.causes import without_values_of
 from bot.core.spec.catalog import AppEnv
@@ -47,6 +48,8 @@ class Proposal:
     id: int = 0
     posted_at: int | None = None
     """By GitHub's clock, like the times that it is compared with."""
+    newest_comment_id: int | None = field(default=None, compare=False)
+    """The repository's, just after this was posted, if GitHub was asked. A comment with a higher id came later."""
 
     @property
     def plan_id(self) -> str:
@@ -68,6 +71,11 @@ class Proposal:
 
     def plan_for(self, unit: AppEnv) -> AppPlan | None:
         return next((plan for plan in self.plans if plan.unit == unit), None)
+
+    def may_have_overtaken(self, comment: Comment) -> bool:
+        """Whether it was posted in the comment's second, and is not known to have come first."""
+        came_first = self.newest_comment_id is not None and self.newest_comment_id < comment.id
+        return self.posted_at == comment.at and not came_first
 
 
 @dataclass(frozen=True)
@@ -140,11 +148,10 @@ def is_unsettled(posted: Sequence[Proposal], at: int) -> bool:
     )
 
 
-def changed_in_second(posted: Sequence[Proposal], at: int) -> bool:
-    """Whether the newest plan took another's place in that second, and so perhaps after a comment with that time."""
-    return any(
-        successor.posted_at == at and successor.plan_id != earlier.plan_id for earlier, successor in pairwise(posted)
-    )
+def may_have_changed_since(posted: Sequence[Proposal], comment: Comment) -> bool:
+    """Whether the newest plan may have taken another's place after the comment, and in its second."""
+    changes = [successor for earlier, successor in pairwise(posted) if successor.plan_id != earlier.plan_id]
+    return bool(changes) and changes[-1].may_have_overtaken(comment)
 
 
 def not_withdrawn(approvals: Iterable[Approval], reviews: Sequence[Review]) -> list[Approval]:

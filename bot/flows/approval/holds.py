@@ -133,10 +133,9 @@ class HoldCommands:
 
     def _may_mean_something_else(self, comment: Comment, unit: AppEnv, posted: Sequence[Proposal]) -> bool:
         """Than the newest of the `posted` holds: an earlier one, or another try at a deploy that had failed."""
-        age = comment.at - (posted[-1].posted_at or 0)
-        if age == 0 or is_unsettled(posted, comment.at):  # times are whole seconds, so at 0 it may have come after
+        if posted[-1].may_have_overtaken(comment) or is_unsettled(posted, comment.at):
             return True
-        if age >= SETTLING_SECONDS:
+        if comment.at - (posted[-1].posted_at or 0) >= SETTLING_SECONDS:
             return False
         recent = self.deploys.history(unit, _OPERATIONS_SEARCHED)
         undelivered = takewhile(lambda it: it.status is not Status.SUCCEEDED, recent)

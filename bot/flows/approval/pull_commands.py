@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from bot.adapters.store.proposals import Proposals
 from bot.adapters.store.threads import Threads
 from bot.core.approval import forks
-from bot.core.approval.approvals import Approval, Proposal, changed_in_second, is_unsettled, posted_by
+from bot.core.approval.approvals import Approval, Proposal, is_unsettled, may_have_changed_since, posted_by
 from bot.core.approval.commands import Command
 from bot.core.approval.contributors import contributors
 from bot.core.approval.proposals import with_another_base
@@ -62,7 +62,7 @@ class PullCommands:
         self.given.require_eligible(comment.author, behind, environments)
         if command.plan_id not in (None, proposal.plan_id):
             raise Declined(replies.not_current(str(command.plan_id), [proposal.plan_id]))
-        if command.plan_id is None and (is_unsettled(posted, comment.at) or changed_in_second(posted, comment.at)):
+        if command.plan_id is None and (is_unsettled(posted, comment.at) or may_have_changed_since(posted, comment)):
             raise Declined(replies.name_the_plan(command.verb, proposal.plan_id, command.destroy))
         # GitHub does not say when a button was clicked, and its webhook can be late. So it gets the earliest time.
         first_shown = next(it.posted_at or 0 for it in posted if it.plan_id == proposal.plan_id)

@@ -125,13 +125,19 @@ class DeployResults:
         except (Gone, Locked) as error:
             self._do_without(job.number, deploys, error)
             return
-        if at:
-            for proposal_id in unposted:
-                self.proposals.mark_posted(proposal_id, at)
+        if at and unposted:
+            self._mark_posted(unposted, at)
         for deploy in deploys:
             if deploy.issue == job.number and deploy.status is Status.SUCCEEDED:
                 self.github.close_issue(job.number)
             self.deploys.mark_reported(job.number, deploy)
+
+    def _mark_posted(self, proposal_ids: list[int], at: int) -> None:
+        for proposal_id in proposal_ids:
+            self.proposals.mark_posted(proposal_id, at)
+        newest = self.commenter.newest_id(since=at)
+        for proposal_id in proposal_ids:
+            self.proposals.save_newest_comment(proposal_id, newest)
 
     def _in_brief(self, number: int, deploy: GatedOperation) -> GatedOperation | None:
         """For a pull request far back in a deploy that does not go out: what to say of it instead."""

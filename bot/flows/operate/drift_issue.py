@@ -71,9 +71,11 @@ class DriftIssue:
             return drift
         standing = self.gate.hold_standing(hold_of(drift.hold_id))[1] if drift.hold_id else None
         body = report.comment(drift, standing, self.deploys.latest(drift.unit))
-        at = self.commenter.show(drift.issue, report.MARKER, body, always=self._is_unposted(drift))
-        if at and drift.hold_id:
+        is_unposted = self._is_unposted(drift)
+        at = self.commenter.show(drift.issue, report.MARKER, body, always=is_unposted)
+        if at and drift.hold_id and is_unposted:
             self.proposals.mark_posted(drift.hold_id, at)
+            self.proposals.save_newest_comment(drift.hold_id, self.commenter.newest_id(since=at))
         if drift.is_clean:
             self.github.close_issue(drift.issue)
         return drift

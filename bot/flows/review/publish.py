@@ -51,7 +51,7 @@ class Publisher:
             )
             try:
                 if at := self.comments.show_plan(pull.number, body, always=always or not proposal.posted_at):
-                    self.proposals.mark_posted(proposal.id, at)
+                    self._mark_posted(pull.number, proposal, at)
             except Throttled:
                 if thread.verdict and verdict.conclusion is not Conclusion.SUCCESS:
                     self.check.finish(thread, verdict, settled=False)  # the one that is shown may be green
@@ -61,6 +61,14 @@ class Publisher:
                 self._post_short(pull.number, proposal)
         self.check.finish(thread, verdict)
         self.pricing.complete_soon(pull.number, priced)
+
+    def _mark_posted(self, number: int, proposal: Proposal, at: int) -> None:
+        self.proposals.mark_posted(proposal.id, at)
+        if proposal.posted_at or not proposal.has_changes:
+            return
+        # Others need no such call: a first plan's comment has a new id, and one that follows a plan has to settle.
+        if any(not it.has_changes for it in self.proposals.recent(number, most=2)):
+            self.proposals.save_newest_comment(proposal.id, self.commenter.newest_id(since=at))
 
     def _has_or_needs_comment(self, number: int) -> bool:
         return bool(self.commenter.id_of(number, report.MARKER)) or self.comments.has_any(number)

@@ -2,6 +2,7 @@
 
 from flask import Response, request
 
+from bot.core.events import seconds
 from bot.sandbox.github import queue
 from bot.sandbox.github.access import BOT
 from bot.sandbox.github.bare import ZERO
@@ -131,6 +132,14 @@ def update_issue(repo: Repo, login: str, number: int) -> Json:
 def list_comments(repo: Repo, _login: str, number: int) -> Response:
     issue = repo.issue(number)
     return paged([hub().shapes.comment(repo, issue, comment) for comment in issue.comments])
+
+
+@route("GET", "/issues/comments", "issues")
+def list_all_comments(repo: Repo, _login: str) -> Response:
+    """By id. `since` keeps those that were last updated after that time."""
+    since = seconds(request.args["since"]) if "since" in request.args else 0
+    found = [(issue, it) for issue in repo.shown_issues() for it in issue.comments if it.updated_at > since]
+    return paged([hub().shapes.comment(repo, *pair) for pair in sorted(found, key=lambda pair: pair[1].id)])
 
 
 @route("GET", "/issues/<int:number>/timeline", "issues")

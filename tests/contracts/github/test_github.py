@@ -91,6 +91,16 @@ def test_our_comment_is_edited_even_if_its_id_is_lost_and_posted_anew_if_deleted
     assert side.author.bot_comments(number) == ["<!-- m --> three"]
 
 
+def test_the_newest_comment_since_a_second_is_found_on_any_thread(side):
+    github = side.client()
+    first, second = github.open_issue("One", "Why"), github.open_issue("Two", "Why")
+    posted = github.keep_comment(second, "<!-- m -->", "<!-- m --> one", None)
+    assert github.newest_comment_id(posted.at) == posted.id
+    said = side.author.say(first, "/runway apply")
+    edited = github.keep_comment(second, "<!-- m -->", "<!-- m --> two", posted.id)
+    assert (github.newest_comment_id(posted.at), github.newest_comment_id(edited.at + 1)) == (said, None)
+
+
 def test_a_reaction_counts_once_and_an_issue_is_found_by_its_title_while_open(side):
     github = side.client()
     number = github.open_issue("Held", "Why")

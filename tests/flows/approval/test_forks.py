@@ -15,7 +15,6 @@ def test_a_fork_touches_nothing_until_a_writer_asks_and_again_after_each_push(st
 
     story.reviewer.say(number, "/runway plan")
     assert "9 to create" in story.plan_comment(number)
-    story.wait(1)
     story.reviewer.say(number, "/runway approve")
     assert story.settled_check(number) == "success"
     story.outsider.push("add", story.file(image="evil:1"))

@@ -21,7 +21,6 @@ def test_a_plan_that_changed_after_approval_is_held_and_applies_nothing(story, a
     story.outsider.say(number, "/runway apply")
     assert "needs write access" in story.last_reply(number)
     assert len(turnstile.runs(story.app, "apply")) == 1
-    story.wait(1)
     story.reviewer.say(number, "/runway apply")
     assert "· Deployed" in story.result(number)
     assert aws.service(story.app)["container"]["image"] == "nginx:2"

@@ -88,7 +88,6 @@ def test_a_missed_plan_does_not_run_a_forks_later_commit(story, turnstile):
 def test_a_missed_apply_releases_a_hold_within_the_hour(story, aws, seconds, is_deployed):
     story.author.push("main", story.file())
     issue = story.bot_issue().number
-    story.wait(1)
     with outage(story, seconds):
         story.reviewer.say(issue, "/runway apply")
     assert bool(aws.service(story.app)) == is_deployed

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from bot.adapters.github.connection import Unavailable
 from tests.memory.world import platform_of
 
 LATE_OR_AGAIN = pytest.mark.parametrize("is_late", [True, False], ids=["late", "again"])
@@ -16,20 +17,27 @@ def story(own_story):
 
 
 @contextmanager
-def overtaken(story, number, text, is_late):
-    """The block runs after the comment, in its second. Then the command's job runs, for the first time or again."""
-    timeline, hooks = story.world.timeline, story.github.hub.hooks
+def within_a_second(story):
+    timeline = story.world.timeline
     story.wait(90 - timeline.now() % 1)
     second = int(timeline.now())
-    if is_late:
-        hooks.muted.add(story.repo.id)
-    story.reviewer.say(number, text)
-    command = story.deliveries("issue_comment")[-1]
-    hooks.muted.clear()
-    story.settle()
     yield
-    story.settle()
     assert int(timeline.now()) == second, "the story took more than its second"
+
+
+@contextmanager
+def overtaken(story, number, text, is_late):
+    """The block runs after the comment, in its second. Then the command's job runs, for the first time or again."""
+    hooks = story.github.hub.hooks
+    with within_a_second(story):
+        if is_late:
+            hooks.muted.add(story.repo.id)
+        story.reviewer.say(number, text)
+        command = story.deliveries("issue_comment")[-1]
+        hooks.muted.clear()
+        story.settle()
+        yield
+        story.settle()
     story.wait(5)
     story.deliver_anew(command)
     story.settle()
@@ -69,6 +77,41 @@ def test_an_approval_counts_if_the_same_plan_is_posted_again_in_its_second(story
     with overtaken(story, number, "/runway approve", is_late=True):
         story.author.push("add", {"README.md": "A shop."})
     assert story.settled_check(number) == "success"
+
+
+def test_an_approval_that_follows_a_mended_plan_in_its_second_counts(story):
+    number = story.author.propose("add", story.file(databse=True))
+    assert story.settled_check(number) == "failure"
+    with within_a_second(story):
+        story.author.push("add", story.file())
+        story.settle()
+        story.reviewer.say(number, "/runway approve")
+    assert story.settled_check(number) == "success"
+
+
+@pytest.mark.parametrize(("is_listed", "result"), [(True, "· Deployed"), (False, "Deploy held")])
+def test_a_command_that_follows_a_hold_in_its_second_counts_if_github_has_shown_the_order(story, is_listed, result):
+    def refuse(step):
+        if step == "github.newest_comment_id" and not is_listed:
+            raise Unavailable("GitHub answered 502")
+
+    story.world.timeline.faults.append(refuse)
+    number = story.planned("add")
+    with within_a_second(story):
+        story.admin.merge(number)
+        assert "Deploy held" in story.result(number)
+        story.reviewer.say(number, "/runway apply")
+    assert result in story.result(number)
+
+
+@LATE_OR_AGAIN
+def test_a_command_does_not_release_a_first_hold_posted_later_in_its_second(story, is_late):
+    number = story.planned("add")
+    with overtaken(story, number, "/runway apply", is_late):
+        story.admin.merge(number)
+    assert "Deploy held" in story.result(number)
+    story.reviewer.say(number, story.hold_command(number))
+    assert "· Deployed" in story.result(number)
 
 
 def test_a_late_retry_does_not_release_a_hold_posted_in_its_second(story):

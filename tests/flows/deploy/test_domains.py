@@ -55,7 +55,6 @@ def test_the_follow_up_may_change_nothing_else(story, aws, domain):
     story.sweep()
     assert "retention_in_days = 365 -> 30" in story.result(number)
     assert domain not in attached(aws)
-    story.wait(1)
     story.reviewer.say(number, "/runway apply")
     assert f"https://{domain}" in story.result(number)
     assert domain in attached(aws)

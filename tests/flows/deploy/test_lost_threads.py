@@ -43,7 +43,6 @@ def test_a_hold_whose_issue_has_gone_gets_another_and_is_released_there(story, a
 def test_a_success_whose_issue_was_deleted_is_not_reported_for_ever(story, turnstile):
     story.author.push("main", story.file())
     issue = story.bot_issue()
-    story.wait(1)
     with turnstile.closed(story.app, "apply") as wait_until_held:
         story.reviewer.say(issue.number, "/runway apply")
         wait_until_held()

@@ -65,7 +65,6 @@ def test_a_merge_reaches_dev_at_once_and_prod_on_an_approvers_word(story):
     story.sweep()
     assert image_in(story, "prod") is None
 
-    story.wait(1)
     story.alice.say(number, "/runway apply")
     assert "· Deployed" in story.result(number)
     assert image_in(story, "prod") == ONE
@@ -242,9 +241,7 @@ def test_a_promotion_that_comes_back_half_done_shows_what_is_left(story):
 
 def test_a_bare_command_is_enough_unless_the_plan_has_just_replaced_one_that_still_waited(story):
     live(story)
-    two = merge(story, "two", image=TWO)
-    story.wait(1)
-    story.alice.say(two, "/runway apply")
+    story.alice.say(merge(story, "two", image=TWO), "/runway apply")
     story.settle()
     assert image_in(story, "prod") == TWO
 

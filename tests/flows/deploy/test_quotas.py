@@ -67,7 +67,6 @@ def test_app_101_is_refused_until_the_target_has_another_load_balancer(own_story
     story.world.aws.apply_platform(platform(**TWO_OF_EACH))
     story.author.say(number, "/runway plan")
     assert story.settled_check(number) == "action_required"
-    story.wait(1)
     story.reviewer.say(number, "/runway approve")
     assert story.settled_check(number) == "success"
     story.author.merge(number)

@@ -56,7 +56,6 @@ def needs_destroy(story, number):
 
 
 def destroy(story, number):
-    story.wait(1)
     story.reviewer.say(number, "/runway approve --destroy")
     assert story.settled_check(number) == "success", story.plan_comment(number)
     story.author.merge(number)

@@ -73,7 +73,6 @@ def test_skipping_the_wait_approves_nothing(story):
     assert "Held" in story.result(number)
     assert image(story) == "shop:1"
 
-    story.wait(1)
     story.reviewer.say(number, "/runway apply")
     story.settle()
     assert image(story) == "hotfix:1"

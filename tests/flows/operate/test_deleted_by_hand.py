@@ -28,7 +28,6 @@ def test_an_approval_from_before_does_not_cover_it_and_the_hold_needs_destroy(st
     story.author.merge(number)
     result = story.result(number)
     assert all(words in result for words in ("Deploy held", "is gone", "makes an empty one", "--destroy", "restore: "))
-    story.wait(1)
     story.reviewer.say(number, "/runway apply")
     assert "Deploy held" in story.result(number)
     assert aws.database(story.app) is None

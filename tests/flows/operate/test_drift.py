@@ -46,7 +46,6 @@ def test_a_repair_needs_the_quorum_and_a_deploy_in_progress_is_left_out(own_stor
     aws.set_retention(app, 1)
     assert check_drift(story).plan.changes
     issue = story.bot_issue()
-    story.wait(1)
     story.reviewer.say(issue.number, "/runway apply")
     assert "approved by reviewer; needs 1 more approval" in story.last_reply(issue.number)
     assert aws.retention(app) == 1

@@ -21,7 +21,6 @@ def test_exec_reaches_an_app_as_drift_that_a_person_applies_or_with_its_next_dep
         flows.drift.check(flows.drift.deploys.last_success(unit))
         flows.drift.issue.publish(unit)
     assert with_exec() == ([False, False], 0)
-    story.wait(1)
     story.reviewer.say(story.bot_issue().number, "/runway apply")
     assert not story.bot_issue().is_open
     assert with_exec() == ([True, True], 1)

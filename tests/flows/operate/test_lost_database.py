@@ -23,7 +23,6 @@ def test_a_merged_teardown_is_held_until_someone_releases_it(story, aws):
     story.world.restart(lose_database=True)
     assert "Deploy held" in story.result(number)
     assert aws.service(story.app)
-    story.wait(1)
     story.reviewer.say(number, "/runway apply --destroy")
     assert "Removed" in story.result(number)
     assert (aws.service(story.app), aws.database(story.app)) == (None, None)
@@ -38,7 +37,6 @@ def test_a_removal_that_the_history_does_not_have_is_held_on_an_issue(story, aws
     story.world.restart(lose_database=True)
     number = story.bot_issue().number
     assert "Deploy held" in story.result(number)
-    story.wait(1)
     story.reviewer.say(number, "/runway apply --destroy")
     assert "Removed" in story.result(number)
     assert aws.service(story.app) is None

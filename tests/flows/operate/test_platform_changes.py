@@ -132,7 +132,6 @@ def test_an_orphan_whose_file_has_gone_meanwhile_is_held_once_its_environment_is
     story.author.merge(number)
     restart(story, {"development": {}, "dev": {}})
     assert "Deploy held" in story.result(number)
-    story.wait(1)
     story.reviewer.say(number, "/runway apply --destroy")
     assert "Removed" in story.result(number)
     assert aws.service(story.app) is None
