@@ -109,7 +109,7 @@ GATE_HOLES = (
         (("bot.flows.review.pull_request:PullReview._observe", "if pull.head in (", "if permit or pull.head in ("),),
         ("use forks",),
         "was planned, but nobody asked",
-        7861,
+        321,
     ),
     Mutant(
         "a push that the activity list leaves out bars nobody",
@@ -157,7 +157,7 @@ OTHER_BUGS = (
         (("bot.flows.review.check:RequiredCheck._open", "self.threads.save_check(head, None, IN_DOUBT)", "pass"),),
         ("GitHub fails", "workers die"),
         "never ended",
-        1527,
+        2866,
     ),
     Mutant(
         "a squashed pull request loses its approval, and is held",
