@@ -3,13 +3,12 @@
 import hashlib
 from dataclasses import dataclass
 
-from bot.adapters.github.connection import Refused, Unavailable
+from bot.adapters.github.client import Posted
 from bot.adapters.store.threads import Threads
 from bot.core.events import Comment, Repository
 from bot.core.report import replies
 from bot.flows.jobs import ReplyJob, Scheduler
 from bot.flows.ports.github import Comments
-from bot.runtime.logs import log
 from bot.runtime.process import Abandoned
 
 
@@ -24,8 +23,8 @@ class Commenter:
     threads: Threads
     scheduler: Scheduler
 
-    def show(self, number: int, marker: str, body: str, *, always: bool = False) -> int | None:
-        """Keeps our one comment of a kind up to date. Returns GitHub's time if it was written."""
+    def show(self, number: int, marker: str, body: str, *, always: bool = False) -> Posted | None:
+        """Keeps our one comment of a kind up to date. Returns it if it was written."""
         if self.github.pages:
             body += replies.footer(f"{self.github.pages}/threads/{number}")
         known_id, known_digest = self.threads.comment(number, marker)
@@ -38,18 +37,10 @@ class Commenter:
         except Abandoned:
             self.threads.doubt_comment(number, marker)
             raise
-        return posted.at
+        return posted
 
     def id_of(self, number: int, marker: str) -> int | None:
         return self.threads.comment(number, marker)[0]
-
-    def newest_id(self, since: int) -> int | None:
-        """Of anyone's comments. None if GitHub does not say, which must not keep a result from being finished."""
-        try:
-            return self.github.newest_comment_id(since)
-        except (Refused, Unavailable) as error:
-            log.warning("the newest comments could not be listed", cause=str(error))
-            return None
 
     def reply(self, to: Comment, body: str) -> None:
         """One reply, however often the job runs."""

@@ -32,6 +32,7 @@ from bot.flows.approval.other_apps import OtherApps
 from bot.flows.approval.patches import SourcePatches
 from bot.flows.approval.pull_commands import PullCommands
 from bot.flows.approval.reviewed_edits import ReviewedEdits
+from bot.flows.approval.showings import Showings
 from bot.flows.apps import Apps
 from bot.flows.commenter import Commenter
 from bot.flows.deploy.applying import Applier
@@ -138,6 +139,7 @@ def _wire(services: Services, github: GitHub, claim: Claim | None) -> Flows:
     control = JobControl(claims, services.shutdown, scheduler, clock, services.apply_role)
     lag = Lag(Unknowns(database, repository.id, claim), clock)
     commenter = Commenter(repository, github, threads, scheduler)
+    showings = Showings(github, proposals)
     runs = RunLog(repository.id, clock, services.recorder)
     links = Links(repository, settings.dashboard_url)
     notifier = notices.Notifier(Notices(database), deploys, links, notices.are_on(settings))
@@ -182,7 +184,9 @@ def _wire(services: Services, github: GitHub, claim: Claim | None) -> Flows:
     order = EnvironmentOrder(repository, platform, git, apps, deploys, scheduler, replans)
     waits = ExpectedWaits(platform, git, apps, deploys, history, order)
     pricing = Pricing(repository, planner.targets, proposals, KeptQuotes(database), scheduler, clock, settings.prices)
-    publisher = Publisher(proposals, given, gate, waits, pricing, freezes, commenter, previews.comments, check, clock)
+    publisher = Publisher(
+        proposals, showings, given, gate, waits, pricing, freezes, commenter, previews.comments, check, clock
+    )
     review = PullReview(
         platform,
         github,
@@ -211,7 +215,7 @@ def _wire(services: Services, github: GitHub, claim: Claim | None) -> Flows:
         github,
         deploys,
         drifts,
-        proposals,
+        showings,
         threads,
         audit,
         scheduler,
@@ -285,7 +289,9 @@ def _wire(services: Services, github: GitHub, claim: Claim | None) -> Flows:
         freezes,
     )
     deployed = DeployedApps(repository, planner, apps, deploys)
-    drift_issue = DriftIssue(github, deploys, drifts, proposals, clock, exclusively, gate, commenter, notifier)
+    drift_issue = DriftIssue(
+        github, deploys, drifts, proposals, showings, clock, exclusively, gate, commenter, notifier
+    )
     drift = DriftChecks(
         repository,
         platform,

@@ -137,16 +137,17 @@ class MemoryGitHub:
             if action == "edited":
                 about["changes"] = {}
             self._hub.emit(self._repo, "issue_comment", BOT, action=action, **about)
-        return Posted(comment.id, now)
+        return Posted(comment.id, now, body, is_new=action == "created")
 
     def has_commented(self, number, marker):
         self._read("comments")
         return bool(self._ours(self._thread(number), marker))
 
-    def newest_comment_id(self, since):
+    def newest_comment_id(self, posted):
         self._read("newest_comment_id")
         comments = (it for issue in self._repo.shown_issues() for it in issue.comments)
-        return max((it.id for it in comments if it.updated_at >= since), default=None)
+        bodies = {it.id: it.body for it in comments if it.updated_at >= posted.at}
+        return max(bodies) if bodies.get(posted.id) == posted.body else None
 
     def has_thread(self, number):
         self._read("has_thread")

@@ -13,7 +13,7 @@ from bot.core.viewer import Viewer
 from bot.jobs.payloads import dump_job, load_job
 from tests.released.kinds import JOBS, KINDS
 
-IN_COLUMNS = {"proposal": ("id", "posted_at"), "apply": ("id",), "drift": ("id",)}
+IN_COLUMNS = {"proposal": ("id", "posted_at", "newest_comment_id"), "apply": ("id",), "drift": ("id",)}
 IN_COLUMNS |= dict.fromkeys(["deploy", "rollback", "follow-up", "drift-repair"], ("id", "requested"))
 DERIVED = {"Change.stateless", "Change.unjudged"}
 """Worked out again from the other fields whenever the record is loaded."""

@@ -219,7 +219,7 @@ FREEZE_BUGS = (
         (("bot.flows.operate.freeze:FreezeCommand.refusal", "if any(", "if command.verb is Verb.UNFREEZE or any("),),
         ("freezes",),
         _IN_A_FREEZE,
-        4031,
+        245,
     ),
     Mutant(
         "`--now` is good for the next merge too",

@@ -30,6 +30,9 @@ _GONE = (301, 404, 410)
 class Posted:
     id: int
     at: int
+    body: str
+    is_new: bool = False
+    """Created, and not edited."""
 
 
 class Client:
@@ -122,7 +125,7 @@ class Client:
         return self._members[login, name]
 
     def comment(self, number: int, body: str) -> Posted:
-        return _posted(self._call("POST", f"/issues/{number}/comments", {"body": body}, repeatable=False))
+        return _posted(self._call("POST", f"/issues/{number}/comments", {"body": body}, repeatable=False), is_new=True)
 
     def keep_comment(self, number: int, marker: str, body: str, known_id: int | None) -> Posted:
         """Edits our one comment that starts with `marker`, or posts it."""
@@ -135,9 +138,10 @@ class Client:
         with self._on_thread(number):
             return bool(self._ours(number, marker))
 
-    def newest_comment_id(self, since: int) -> int | None:
-        after = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(since - 1))
-        return max((it["id"] for it in self._list_now(f"/issues/comments?since={after}")), default=None)
+    def newest_comment_id(self, posted: Posted) -> int | None:
+        after = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(posted.at - 1))
+        bodies = {it["id"]: it.get("body") for it in self._list_now(f"/issues/comments?since={after}")}
+        return max(bodies) if bodies.get(posted.id) == posted.body else None
 
     def has_thread(self, number: int) -> bool:
         found = self._unless_gone("GET", f"/issues/{number}")
@@ -315,5 +319,5 @@ def _login(found: dict[str, Any]) -> str:
     return str((found.get("user") or {}).get("login", "ghost"))
 
 
-def _posted(found: dict[str, Any]) -> Posted:
-    return Posted(found["id"], seconds(found["updated_at"]))
+def _posted(found: dict[str, Any], *, is_new: bool = False) -> Posted:
+    return Posted(found["id"], seconds(found["updated_at"]), found.get("body", ""), is_new)

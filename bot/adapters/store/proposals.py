@@ -1,5 +1,6 @@
 """The plans that were put before people, and their approvals. A hold's have no thread number."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -8,7 +9,7 @@ from sqlalchemy.exc import IntegrityError
 
 from bot.adapters.store.formats.proposals import dump_proposal, load_proposal
 from bot.adapters.store.records import Records, matching
-from bot.adapters.store.tables import approvals, proposal_apps, proposals
+from bot.adapters.store.tables import approvals, proposal_apps, proposals, showings
 from bot.core.approval.approvals import Approval, Proposal, Review
 from bot.core.spec.catalog import AppEnv
 
@@ -34,7 +35,7 @@ class Proposals(Records):
                 connection.execute(proposal_apps.insert(), rows)
             return new_id
 
-        return replace(proposal, id=self._transact(write), posted_at=None, newest_comment_id=None)
+        return replace(proposal, id=self._transact(write), posted_at=None)
 
     def amend(self, proposal: Proposal) -> None:
         """Only for what is not compared, and so not approved: `merged`, `base_tip` and `base_plans`."""
@@ -43,8 +44,25 @@ class Proposals(Records):
     def mark_posted(self, proposal_id: int, at: int) -> None:
         self._write(proposals.update().filter_by(id=proposal_id, posted_at=None).values(posted_at=at))
 
-    def save_newest_comment(self, proposal_id: int, comment_id: int | None) -> None:
-        self._write(proposals.update().filter_by(id=proposal_id).values(newest_comment_id=comment_id))
+    def save_showing(self, proposal_id: int, number: int, at: int, newest_comment_id: int | None) -> None:
+        key = {"proposal_id": proposal_id, "number": number}
+        self._upsert(showings, key, {"at": at, "newest_comment_id": newest_comment_id})
+
+    def is_shown_on(self, number: int, proposal_id: int) -> bool:
+        return bool(self._rows(matching(showings, "proposal_id", "number"), proposal_id=proposal_id, number=number))
+
+    def as_shown_on(self, number: int, posted: Sequence[Proposal]) -> list[Proposal]:
+        """With that thread's times, and without those that only others have shown. One with no record stays as is."""
+        rows = self._rows(sa.select(showings).where(showings.c.proposal_id.in_([it.id for it in posted])))
+        on_record = {row.proposal_id for row in rows}
+        here = {row.proposal_id: row for row in rows if row.number == number}
+        shown = []
+        for proposal in posted:
+            if row := here.get(proposal.id):
+                shown.append(replace(proposal, posted_at=row.at, newest_comment_id=row.newest_comment_id))
+            elif proposal.id not in on_record:
+                shown.append(proposal)
+        return shown
 
     def get(self, proposal_id: int) -> Proposal:
         return load_proposal(self._one(proposals, id=proposal_id))

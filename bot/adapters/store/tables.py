@@ -53,7 +53,6 @@ proposals = Table(
     Column("repository_id", BigInteger, nullable=False),
     Column("number", Integer),
     Column("posted_at", BigInteger),
-    Column("newest_comment_id", BigInteger),
     Column("body", Text, nullable=False),
     Index("runway_proposals_by_thread", "repository_id", "number"),
 )
@@ -64,6 +63,15 @@ proposal_apps = Table(
     Column("app", Text, primary_key=True),
     Column("env", Text, primary_key=True),
     Column("proposal_id", Integer, ForeignKey(proposals.c.id), primary_key=True),
+)
+
+showings = Table(
+    "runway_showings",
+    metadata,
+    Column("proposal_id", Integer, ForeignKey(proposals.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("at", BigInteger, nullable=False),
+    Column("newest_comment_id", BigInteger),
 )
 
 approvals = Table(

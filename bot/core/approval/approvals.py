@@ -49,7 +49,7 @@ class Proposal:
     posted_at: int | None = None
     """By GitHub's clock, like the times that it is compared with."""
     newest_comment_id: int | None = field(default=None, compare=False)
-    """The repository's, just after this was posted, if GitHub was asked. A comment with a higher id came later."""
+    """Only as shown on one thread, and if GitHub said: a comment with a higher id came after this was posted."""
 
     @property
     def plan_id(self) -> str:
@@ -73,9 +73,10 @@ class Proposal:
         return next((plan for plan in self.plans if plan.unit == unit), None)
 
     def may_have_overtaken(self, comment: Comment) -> bool:
-        """Whether it was posted in the comment's second, and is not known to have come first."""
-        came_first = self.newest_comment_id is not None and self.newest_comment_id < comment.id
-        return self.posted_at == comment.at and not came_first
+        """Whether it may have been posted after the comment. Times are whole seconds, so within one the ids decide."""
+        if self.posted_at == comment.at:
+            return self.newest_comment_id is None or comment.id <= self.newest_comment_id
+        return self.posted_at is None or self.posted_at > comment.at
 
 
 @dataclass(frozen=True)
@@ -149,7 +150,7 @@ def is_unsettled(posted: Sequence[Proposal], at: int) -> bool:
 
 
 def may_have_changed_since(posted: Sequence[Proposal], comment: Comment) -> bool:
-    """Whether the newest plan may have taken another's place after the comment, and in its second."""
+    """Whether the newest plan may have taken another's place after the comment."""
     changes = [successor for earlier, successor in pairwise(posted) if successor.plan_id != earlier.plan_id]
     return bool(changes) and changes[-1].may_have_overtaken(comment)
 

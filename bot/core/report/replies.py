@@ -37,7 +37,7 @@ def no_access(verb: str) -> str:
 
 def name_the_plan(verb: str, plan_id: str, destroy: bool) -> str:
     command = f"/runway {verb} {plan_id} --destroy" if destroy else f"/runway {verb} {plan_id}"
-    return f"The plan changed in the last minute. Read it again, then comment {code(command)}."
+    return f"The plan is new, or changed in the last minute. Read it again, then comment {code(command)}."
 
 
 def not_current(plan_id: str, current: list[str]) -> str:
@@ -211,6 +211,7 @@ CLICK_MAY_BE_OLDER = (
     "To approve, submit a review or comment `/runway approve`."
 )
 NOT_OPEN = "Only an open pull request can be planned."
+HOLD_IS_NOT_SHOWN = "Nothing was approved: this thread does not show the newest plan yet. Read it once it does."
 HOLD_IS_NEWER = "This hold was posted after your comment, so nothing was approved. Read it, then ask again."
 HEAD_IS_NEWER = (
     "The fork has a commit that Runway had not shown when you commented, so nothing was planned. "

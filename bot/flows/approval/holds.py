@@ -124,18 +124,23 @@ class HoldCommands:
         posted = posted_by([it for it in holds if after < it.id <= hold.proposal_id], comment.at)
         if not posted or posted[-1].id != hold.proposal_id:
             raise Declined(replies.HOLD_IS_NEWER)
-        if command.plan_id is None and self._may_mean_something_else(comment, unit, posted):
-            raise Declined(replies.name_the_plan(command.verb, posted[-1].plan_id, command.destroy))
+        if command.plan_id is None:
+            shown = self.proposals.as_shown_on(comment.number, posted)
+            if not shown or shown[-1].id != hold.proposal_id:  # each thread is updated by a job of its own
+                self.scheduler.submit(ReportJob(self.repository, comment.number))
+                raise Declined(replies.HOLD_IS_NOT_SHOWN)
+            if is_unsettled(posted, comment.at) or self._may_mean_something_else(comment, unit, shown):
+                raise Declined(replies.name_the_plan(command.verb, posted[-1].plan_id, command.destroy))
         approval = Approval(comment.author, comment.at, posted[-1], destroy=command.destroy)
         self.given.record(f"comment:{comment.id}:{hold.proposal_id}", None, approval)
         _, standing = self.gate.hold_standing(hold)
         return standing.approved
 
-    def _may_mean_something_else(self, comment: Comment, unit: AppEnv, posted: Sequence[Proposal]) -> bool:
-        """Than the newest of the `posted` holds: an earlier one, or another try at a deploy that had failed."""
-        if posted[-1].may_have_overtaken(comment) or is_unsettled(posted, comment.at):
+    def _may_mean_something_else(self, comment: Comment, unit: AppEnv, shown: Sequence[Proposal]) -> bool:
+        """Than the newest of the holds `shown`: an earlier one, or another try at a deploy that had failed."""
+        if shown[-1].may_have_overtaken(comment) or is_unsettled(shown, comment.at):
             return True
-        if comment.at - (posted[-1].posted_at or 0) >= SETTLING_SECONDS:
+        if comment.at - (shown[-1].posted_at or 0) >= SETTLING_SECONDS:
             return False
         recent = self.deploys.history(unit, _OPERATIONS_SEARCHED)
         undelivered = takewhile(lambda it: it.status is not Status.SUCCEEDED, recent)

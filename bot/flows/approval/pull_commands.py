@@ -62,7 +62,7 @@ class PullCommands:
         self.given.require_eligible(comment.author, behind, environments)
         if command.plan_id not in (None, proposal.plan_id):
             raise Declined(replies.not_current(str(command.plan_id), [proposal.plan_id]))
-        if command.plan_id is None and (is_unsettled(posted, comment.at) or may_have_changed_since(posted, comment)):
+        if command.plan_id is None and self._may_mean_another_plan(comment, posted):
             raise Declined(replies.name_the_plan(command.verb, proposal.plan_id, command.destroy))
         # GitHub does not say when a button was clicked, and its webhook can be late. So it gets the earliest time.
         first_shown = next(it.posted_at or 0 for it in posted if it.plan_id == proposal.plan_id)
@@ -71,6 +71,10 @@ class PullCommands:
         self.review.run(ReviewJob(self.repository, pull.number))
         if comment.is_click and comment.author not in {it.login for it in self.given.on_pull(pull.number).approvals}:
             raise Declined(replies.CLICK_MAY_BE_OLDER)
+
+    def _may_mean_another_plan(self, comment: Comment, posted: list[Proposal]) -> bool:
+        shown = self.proposals.as_shown_on(comment.number, posted)
+        return is_unsettled(shown, comment.at) or may_have_changed_since(shown, comment)
 
     def _posted_before(self, comment: Comment) -> list[Proposal]:
         proposals = self.proposals.recent(comment.number)

@@ -7,7 +7,6 @@ from bot.adapters.github.connection import Gone, Locked, Refused
 from bot.adapters.store.audit import Audit
 from bot.adapters.store.deploys import Deploys
 from bot.adapters.store.drifts import Drifts
-from bot.adapters.store.proposals import Proposals
 from bot.adapters.store.threads import Threads
 from bot.core.deploy import backlog
 from bot.core.deploy.freezes import audited
@@ -15,6 +14,7 @@ from bot.core.deploy.operations import AnyOperation, Deploy, GatedOperation, Ope
 from bot.core.events import Repository
 from bot.core.report import deploy as report
 from bot.flows.approval.gate import Gate
+from bot.flows.approval.showings import Showings
 from bot.flows.commenter import Commenter
 from bot.flows.deploy.deployments import GitHubDeployments
 from bot.flows.freezes import Freezes
@@ -36,7 +36,7 @@ class DeployResults:
     github: _GitHub
     deploys: Deploys
     drifts: Drifts
-    proposals: Proposals
+    showings: Showings
     threads: Threads
     audit: Audit
     scheduler: Scheduler
@@ -116,28 +116,21 @@ class DeployResults:
         in_full = [deploy for deploy in deploys if deploy.id not in stops]
         holds = {deploy.id: deploy.active_hold for deploy in in_full if deploy.active_hold}
         standings = {deploy_id: self.gate.hold_standing(hold)[1] for deploy_id, hold in holds.items()}
-        unposted = [it.proposal_id for it in holds.values() if not self.proposals.get(it.proposal_id).posted_at]
+        unshown = [it.proposal_id for it in holds.values() if self.showings.is_owed(job.number, it.proposal_id)]
         outlooks = self.freezes.outlooks(deploy.unit.env for deploy in deploys if deploy.may_meet_a_freeze)
         earlier = {it.id: self.deploys.from_last_success(it.unit, it.id) for it in in_full if _may_mend_a_failure(it)}
         body = report.comment(in_full, standings, outlooks, in_brief=list(stops.values()), earlier=earlier)
         try:
-            at = self.commenter.show(job.number, report.MARKER, body, always=bool(unposted))
+            posted = self.commenter.show(job.number, report.MARKER, body, always=bool(unshown))
         except (Gone, Locked) as error:
             self._do_without(job.number, deploys, error)
             return
-        if at and unposted:
-            self._mark_posted(unposted, at)
+        if posted and unshown:
+            self.showings.record(job.number, unshown, posted)
         for deploy in deploys:
             if deploy.issue == job.number and deploy.status is Status.SUCCEEDED:
                 self.github.close_issue(job.number)
             self.deploys.mark_reported(job.number, deploy)
-
-    def _mark_posted(self, proposal_ids: list[int], at: int) -> None:
-        for proposal_id in proposal_ids:
-            self.proposals.mark_posted(proposal_id, at)
-        newest = self.commenter.newest_id(since=at)
-        for proposal_id in proposal_ids:
-            self.proposals.save_newest_comment(proposal_id, newest)
 
     def _in_brief(self, number: int, deploy: GatedOperation) -> GatedOperation | None:
         """For a pull request far back in a deploy that does not go out: what to say of it instead."""

@@ -12,6 +12,7 @@ from bot.core.deploy.drift import Drift
 from bot.core.report import drift as report
 from bot.core.spec.catalog import AppEnv
 from bot.flows.approval.gate import Gate
+from bot.flows.approval.showings import Showings
 from bot.flows.commenter import Commenter
 from bot.flows.ports.github import Comments
 from bot.flows.ports.locks import Exclusively
@@ -26,6 +27,7 @@ class DriftIssue:
     deploys: Deploys
     drifts: Drifts
     proposals: Proposals
+    showings: Showings
     clock: Clock
     exclusively: Exclusively
     gate: Gate
@@ -71,11 +73,10 @@ class DriftIssue:
             return drift
         standing = self.gate.hold_standing(hold_of(drift.hold_id))[1] if drift.hold_id else None
         body = report.comment(drift, standing, self.deploys.latest(drift.unit))
-        is_unposted = self._is_unposted(drift)
-        at = self.commenter.show(drift.issue, report.MARKER, body, always=is_unposted)
-        if at and drift.hold_id and is_unposted:
-            self.proposals.mark_posted(drift.hold_id, at)
-            self.proposals.save_newest_comment(drift.hold_id, self.commenter.newest_id(since=at))
+        unshown = [drift.hold_id] if drift.hold_id and self.showings.is_owed(drift.issue, drift.hold_id) else []
+        posted = self.commenter.show(drift.issue, report.MARKER, body, always=bool(unshown))
+        if posted and unshown:
+            self.showings.record(drift.issue, unshown, posted)
         if drift.is_clean:
             self.github.close_issue(drift.issue)
         return drift

@@ -58,8 +58,8 @@ class Comments(Protocol):
 
     def has_commented(self, number: int, marker: str) -> bool: ...
 
-    def newest_comment_id(self, since: int) -> int | None:
-        """The highest id among the repository's comments that were made or edited in that second or later."""
+    def newest_comment_id(self, posted: Posted) -> int | None:
+        """The highest id among the repository's comments since our edit's second. None if the list lags that edit."""
 
     def has_thread(self, number: int) -> bool:
         """False once it is deleted, hidden or transferred, and for an issue while issues are turned off."""

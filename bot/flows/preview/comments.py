@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from bot.adapters.github.client import Posted
 from bot.adapters.github.connection import Refused
 from bot.adapters.store.previews import Previews
 from bot.adapters.store.threads import Threads
@@ -22,17 +23,17 @@ class PreviewComments:
     def has_any(self, number: int) -> bool:
         return self.are_on and bool(self.records.of_pull(number))
 
-    def show_plan(self, number: int, text: str, *, always: bool = False) -> int | None:
-        """Returns GitHub's time if the comment was written."""
+    def show_plan(self, number: int, text: str, *, always: bool = False) -> Posted | None:
+        """Returns the comment if it was written."""
         if not self.are_on:
             return self.commenter.show(number, MARKER, text, always=always)
         is_new = self.records.plan_text(number) != text
         if is_new:  # after a crash, a preview must not put the older plan back
             self.records.save_plan_text(number, None)
-        at = self.commenter.show(number, MARKER, self._with_previews(number, text), always=always)
+        posted = self.commenter.show(number, MARKER, self._with_previews(number, text), always=always)
         if is_new:
             self.records.save_plan_text(number, text)
-        return at
+        return posted
 
     def refresh(self, number: int) -> None:
         """It judges nothing and leaves the check alone, and so also works once the pull request is closed."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from bot.adapters.github.client import Posted
 from bot.adapters.github.connection import Refused, Throttled
 from bot.adapters.store.proposals import Proposals
 from bot.adapters.store.threads import Thread
@@ -10,6 +11,7 @@ from bot.core.approval.verdict import Conclusion
 from bot.core.report import review as report
 from bot.flows.approval.gate import Gate
 from bot.flows.approval.given import GivenApprovals, Opinions
+from bot.flows.approval.showings import Showings
 from bot.flows.commenter import Commenter
 from bot.flows.freezes import Freezes
 from bot.flows.preview.comments import PreviewComments
@@ -23,6 +25,7 @@ from bot.runtime.logs import log
 @dataclass(frozen=True)
 class Publisher:
     proposals: Proposals
+    showings: Showings
     given: GivenApprovals
     gate: Gate
     waits: ExpectedWaits
@@ -50,8 +53,8 @@ class Publisher:
                 proposal, standings, previous, early, waits, self.clock.now(), outlooks, priced.estimates
             )
             try:
-                if at := self.comments.show_plan(pull.number, body, always=always or not proposal.posted_at):
-                    self._mark_posted(pull.number, proposal, at)
+                if posted := self.comments.show_plan(pull.number, body, always=always or not proposal.posted_at):
+                    self._mark_posted(pull.number, proposal, posted)
             except Throttled:
                 if thread.verdict and verdict.conclusion is not Conclusion.SUCCESS:
                     self.check.finish(thread, verdict, settled=False)  # the one that is shown may be green
@@ -62,13 +65,13 @@ class Publisher:
         self.check.finish(thread, verdict)
         self.pricing.complete_soon(pull.number, priced)
 
-    def _mark_posted(self, number: int, proposal: Proposal, at: int) -> None:
-        self.proposals.mark_posted(proposal.id, at)
-        if proposal.posted_at or not proposal.has_changes:
-            return
-        # Others need no such call: a first plan's comment has a new id, and one that follows a plan has to settle.
-        if any(not it.has_changes for it in self.proposals.recent(number, most=2)):
-            self.proposals.save_newest_comment(proposal.id, self.commenter.newest_id(since=at))
+    def _mark_posted(self, number: int, proposal: Proposal, posted: Posted) -> None:
+        """A first plan's comment has a new id, and one that follows another plan has to settle. Neither needs more."""
+        is_new_plan = proposal.has_changes and not proposal.posted_at
+        if is_new_plan and not all(it.has_changes for it in self.proposals.recent(number, most=2)):
+            self.showings.record(number, [proposal.id], posted)
+        else:
+            self.proposals.mark_posted(proposal.id, posted.at)
 
     def _has_or_needs_comment(self, number: int) -> bool:
         return bool(self.commenter.id_of(number, report.MARKER)) or self.comments.has_any(number)

@@ -1,5 +1,7 @@
 """The GitHub port: the real client at the stand-in's server, and the one in memory."""
 
+from dataclasses import replace
+
 import pytest
 
 from bot.adapters.github.connection import Refused
@@ -91,14 +93,15 @@ def test_our_comment_is_edited_even_if_its_id_is_lost_and_posted_anew_if_deleted
     assert side.author.bot_comments(number) == ["<!-- m --> three"]
 
 
-def test_the_newest_comment_since_a_second_is_found_on_any_thread(side):
+def test_the_newest_comment_since_an_edit_is_found_on_any_thread_unless_the_list_lags(side):
     github = side.client()
     first, second = github.open_issue("One", "Why"), github.open_issue("Two", "Why")
     posted = github.keep_comment(second, "<!-- m -->", "<!-- m --> one", None)
-    assert github.newest_comment_id(posted.at) == posted.id
-    said = side.author.say(first, "/runway apply")
     edited = github.keep_comment(second, "<!-- m -->", "<!-- m --> two", posted.id)
-    assert (github.newest_comment_id(posted.at), github.newest_comment_id(edited.at + 1)) == (said, None)
+    assert (posted.is_new, edited.is_new, github.newest_comment_id(edited)) == (True, False, posted.id)
+    said = side.author.say(first, "/runway apply")
+    assert github.newest_comment_id(edited) == said
+    assert github.newest_comment_id(replace(edited, body="<!-- m --> not listed yet")) is None
 
 
 def test_a_reaction_counts_once_and_an_issue_is_found_by_its_title_while_open(side):

@@ -5,7 +5,9 @@ from contextlib import contextmanager
 
 import pytest
 
-from bot.adapters.github.connection import Unavailable
+from bot.adapters.github.connection import Throttled, Unavailable
+from tests.flows.operate.test_drift import check_drift
+from tests.memory.github import MemoryGitHub
 from tests.memory.world import platform_of
 
 LATE_OR_AGAIN = pytest.mark.parametrize("is_late", [True, False], ids=["late", "again"])
@@ -104,6 +106,19 @@ def test_a_command_that_follows_a_hold_in_its_second_counts_if_github_has_shown_
     assert result in story.result(number)
 
 
+def test_a_command_that_follows_a_new_comment_in_its_second_counts_with_no_list(story):
+    calls = []
+    story.world.timeline.faults.append(calls.append)
+    story.deployed()
+    story.aws.set_retention(story.app, 1)
+    with within_a_second(story):
+        check_drift(story)
+        story.reviewer.say(story.bot_issue().number, "/runway apply")
+    story.settle()
+    assert story.aws.retention(story.app) != 1
+    assert "github.newest_comment_id" not in calls
+
+
 @LATE_OR_AGAIN
 def test_a_command_does_not_release_a_first_hold_posted_later_in_its_second(story, is_late):
     number = story.planned("add")
@@ -151,3 +166,45 @@ def test_a_retry_typed_while_a_hold_takes_the_failures_place_does_not_release_it
     story.wait(seconds)
     story.reviewer.say(number, "/runway apply")
     assert result in story.result(number)
+
+
+@pytest.fixture
+def behind(story, monkeypatch):
+    """A pull request that still shows an older hold, since its edits are throttled until the patch is undone."""
+    story.deployed(image="shop:1")
+    for version in (2, 3):
+        story.admin.merge(number := story.planned(f"v{version}", image=f"shop:{version}"))
+    story.wait(90)
+    keep_comment = MemoryGitHub.keep_comment
+
+    def throttled(github, thread, marker, body, known_id):
+        if thread == number and "Deploy held" in body:
+            raise Throttled("GitHub answered 429", 30)
+        return keep_comment(github, thread, marker, body, known_id)
+
+    monkeypatch.setattr(MemoryGitHub, "keep_comment", throttled)
+    story.author.push("main", story.file(image="evil:1"))
+    story.wait(100)
+    assert "evil" not in "".join(story.author.bot_comments(number))
+    return number
+
+
+def test_a_command_does_not_release_a_hold_that_only_another_thread_shows(story, behind, monkeypatch):
+    story.reviewer.say(behind, "/runway apply")
+    story.wait(5)
+    monkeypatch.undo()
+    story.wait(400)
+    assert "does not show the newest plan yet" in story.last_reply(behind)
+    assert all(words in story.result(behind) for words in ("Deploy held", "evil:1"))
+    story.reviewer.say(behind, "/runway apply")
+    assert "· Deployed" in story.result(behind)
+
+
+def test_a_holds_minute_runs_from_when_the_commands_own_thread_shows_it(story, behind, monkeypatch):
+    monkeypatch.undo()
+    story.author.wait_for_comment(behind, "evil:1")
+    story.wait(3)
+    story.reviewer.say(behind, "/runway apply")
+    assert "Deploy held" in story.result(behind)
+    obey_the_reply(story, behind)
+    assert "· Deployed" in story.result(behind)

@@ -1,4 +1,4 @@
-"""The body of a proposal. Its `id`, `posted_at` and `newest_comment_id` are columns."""
+"""The body of a proposal. Its `id` and `posted_at` are columns."""
 
 from dataclasses import replace
 from functools import lru_cache
@@ -79,10 +79,10 @@ def dump_proposal(proposal: Proposal) -> str:
 
 
 def load_proposal(row: Any) -> Proposal:
-    return _load(row.id, row.body, row.posted_at, row.newest_comment_id)
+    return _load(row.id, row.body, row.posted_at)
 
 
 @lru_cache(BODIES_KEPT)
-def _load(row_id: int, body: str, posted_at: int | None, newest_comment_id: int | None) -> Proposal:
+def _load(row_id: int, body: str, posted_at: int | None) -> Proposal:
     stored = read(_PROPOSAL, body, f"Row {row_id} of runway_proposals")
-    return replace(stored.to_domain(), id=row_id, posted_at=posted_at, newest_comment_id=newest_comment_id)
+    return replace(stored.to_domain(), id=row_id, posted_at=posted_at)

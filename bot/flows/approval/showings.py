@@ -1,0 +1,32 @@
+"""Notes when a thread first showed a proposal, so that a command can be told to have come before or after."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.adapters.github.client import Posted
+from bot.adapters.github.connection import Refused, Unavailable
+from bot.adapters.store.proposals import Proposals
+from bot.flows.ports.github import Comments
+from bot.runtime.logs import log
+
+
+@dataclass(frozen=True)
+class Showings:
+    github: Comments
+    proposals: Proposals
+
+    def is_owed(self, number: int, proposal_id: int) -> bool:
+        return not self.proposals.is_shown_on(number, proposal_id)
+
+    def record(self, number: int, proposal_ids: Sequence[int], posted: Posted) -> None:
+        """The time is saved before GitHub is asked more, as a command that names the plan needs nothing else."""
+        for proposal_id in proposal_ids:
+            self.proposals.save_showing(proposal_id, number, posted.at, None)
+            self.proposals.mark_posted(proposal_id, posted.at)
+        try:
+            newest = posted.id if posted.is_new else self.github.newest_comment_id(posted)
+        except (Refused, Unavailable) as error:
+            log.warning("the newest comments could not be listed", cause=str(error))
+            return
+        for proposal_id in proposal_ids:
+            self.proposals.save_showing(proposal_id, number, posted.at, newest)
