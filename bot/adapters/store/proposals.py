@@ -48,11 +48,11 @@ class Proposals(Records):
         key = {"proposal_id": proposal_id, "number": number}
         self._upsert(showings, key, {"at": at, "newest_comment_id": newest_comment_id})
 
-    def is_shown_on(self, number: int, proposal_id: int) -> bool:
-        return bool(self._rows(matching(showings, "proposal_id", "number"), proposal_id=proposal_id, number=number))
-
     def as_shown_on(self, number: int, posted: Sequence[Proposal]) -> list[Proposal]:
-        """With that thread's times, and without those that only others have shown. One with no record stays as is."""
+        """With that thread's times, and without those that only others have shown.
+
+        Most of a pull request's plans have no such record, nor have an earlier release's holds. They stay as they are.
+        """
         rows = self._rows(sa.select(showings).where(showings.c.proposal_id.in_([it.id for it in posted])))
         on_record = {row.proposal_id for row in rows}
         here = {row.proposal_id: row for row in rows if row.number == number}

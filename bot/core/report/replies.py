@@ -211,7 +211,7 @@ CLICK_MAY_BE_OLDER = (
     "To approve, submit a review or comment `/runway approve`."
 )
 NOT_OPEN = "Only an open pull request can be planned."
-HOLD_IS_NOT_SHOWN = "Nothing was approved: this thread does not show the newest plan yet. Read it once it does."
+HOLD_IS_NOT_SHOWN = "This thread does not show the newest plan yet. Read it once it does, then ask again."
 HOLD_IS_NEWER = "This hold was posted after your comment, so nothing was approved. Read it, then ask again."
 HEAD_IS_NEWER = (
     "The fork has a commit that Runway had not shown when you commented, so nothing was planned. "

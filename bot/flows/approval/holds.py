@@ -23,7 +23,7 @@ from bot.core.stacks import names
 from bot.flows.approval.gate import Gate
 from bot.flows.approval.given import GivenApprovals
 from bot.flows.commenter import Declined
-from bot.flows.jobs import DeployJob, DriftJob, ReportJob, Scheduler
+from bot.flows.jobs import DeployJob, DriftJob, Job, ReportJob, Scheduler
 
 _OPERATIONS_SEARCHED = 20
 
@@ -80,9 +80,10 @@ class HoldCommands:
         current = self.proposals.get(drift.hold_id).plan_id
         if command.plan_id not in (None, current):
             raise Declined(replies.not_current(str(command.plan_id), [current]))
-        if self._approve(unit, hold_of(drift.hold_id), comment, command):
+        report = DriftJob(self.repository, unit, "report")
+        if self._approve(unit, hold_of(drift.hold_id), comment, command, report):
             self._resume(latest)
-        self.scheduler.submit(DriftJob(self.repository, unit, "report"))
+        self.scheduler.submit(report)
 
     def _is_latest(self, operation: Operation) -> bool:
         latest = self.deploys.latest(operation.unit)
@@ -100,7 +101,8 @@ class HoldCommands:
         self._resume(deploy)
 
     def _approve_deploy(self, deploy: GatedOperation, hold: Hold, comment: Comment, command: Command) -> None:
-        if self._approve(deploy.unit, hold, comment, command, after=self._last_released(deploy.unit)):
+        report = ReportJob(self.repository, comment.number)
+        if self._approve(deploy.unit, hold, comment, command, report, after=self._last_released(deploy.unit)):
             self._resume(deploy)
             return
         for number in deploy.threads:
@@ -114,9 +116,12 @@ class HoldCommands:
         done = (it for it in history if isinstance(it, GatedOperation) and it.status is Status.SUCCEEDED)
         return next((it.hold.proposal_id for it in done if it.hold and it.issue is None), 0)
 
-    def _approve(self, unit: AppEnv, hold: Hold, comment: Comment, command: Command, after: int = 0) -> bool:
+    def _approve(
+        self, unit: AppEnv, hold: Hold, comment: Comment, command: Command, report: Job, after: int = 0
+    ) -> bool:
         """Returns whether the hold now has all the approvals that it needs.
 
+        `report` brings the comment's thread up to date.
         The holds up to `after` have been deployed from other threads, so the comment cannot have been meant for one.
         """
         self.given.require_eligible(comment.author, hold.contributors, [self.platform.environment(unit.env)])
@@ -127,7 +132,7 @@ class HoldCommands:
         if command.plan_id is None:
             shown = self.proposals.as_shown_on(comment.number, posted)
             if not shown or shown[-1].id != hold.proposal_id:  # each thread is updated by a job of its own
-                self.scheduler.submit(ReportJob(self.repository, comment.number))
+                self.scheduler.submit(report)
                 raise Declined(replies.HOLD_IS_NOT_SHOWN)
             if is_unsettled(posted, comment.at) or self._may_mean_something_else(comment, unit, shown):
                 raise Declined(replies.name_the_plan(command.verb, posted[-1].plan_id, command.destroy))

@@ -9,6 +9,8 @@ from bot.adapters.store.proposals import Proposals
 from bot.flows.ports.github import Comments
 from bot.runtime.logs import log
 
+_NO_THREAD = 0
+
 
 @dataclass(frozen=True)
 class Showings:
@@ -16,7 +18,13 @@ class Showings:
     proposals: Proposals
 
     def is_owed(self, number: int, proposal_id: int) -> bool:
-        return not self.proposals.is_shown_on(number, proposal_id)
+        proposal = self.proposals.get(proposal_id)
+        return not (proposal.posted_at and self.proposals.as_shown_on(number, [proposal]))
+
+    def record_off_github(self, proposal_id: int, at: int) -> None:
+        """The dashboard and Slack tell of it, so a command that names it counts. A bare one does not."""
+        self.proposals.save_showing(proposal_id, _NO_THREAD, at, None)
+        self.proposals.mark_posted(proposal_id, at)
 
     def record(self, number: int, proposal_ids: Sequence[int], posted: Posted) -> None:
         """The time is saved before GitHub is asked more, as a command that names the plan needs nothing else."""

@@ -45,7 +45,7 @@ class DriftIssue:
             except Refused as error:  # as with issues turned off; the dashboard and Slack still tell
                 log.warning("the drift could not be reported on GitHub", cause=str(error))
                 if drift.hold_id:
-                    self.proposals.mark_posted(drift.hold_id, int(self.clock.now()))
+                    self.showings.record_off_github(drift.hold_id, int(self.clock.now()))
             self.drifts.save(replace(drift, is_reported=True))
         if is_new:
             self.notifier.drift_found(drift)

@@ -66,7 +66,10 @@ class Publisher:
         self.pricing.complete_soon(pull.number, priced)
 
     def _mark_posted(self, number: int, proposal: Proposal, posted: Posted) -> None:
-        """A first plan's comment has a new id, and one that follows another plan has to settle. Neither needs more."""
+        """Only a plan in place of an error or of "no changes" needs its order among the comments looked up.
+
+        A first plan's comment has a new id, and one that follows another plan must be named for a minute anyway.
+        """
         is_new_plan = proposal.has_changes and not proposal.posted_at
         if is_new_plan and not all(it.has_changes for it in self.proposals.recent(number, most=2)):
             self.showings.record(number, [proposal.id], posted)

@@ -5,7 +5,9 @@ from contextlib import contextmanager
 
 import pytest
 
-from bot.adapters.github.connection import Throttled, Unavailable
+from bot.adapters.github.connection import Refused, Throttled, Unavailable
+from bot.adapters.store import tables
+from bot.adapters.store.proposals import Proposals
 from tests.flows.operate.test_drift import check_drift
 from tests.memory.github import MemoryGitHub
 from tests.memory.world import platform_of
@@ -208,3 +210,50 @@ def test_a_holds_minute_runs_from_when_the_commands_own_thread_shows_it(story, b
     assert "Deploy held" in story.result(behind)
     obey_the_reply(story, behind)
     assert "· Deployed" in story.result(behind)
+
+
+def test_a_command_does_not_repair_a_drift_that_its_issue_could_not_show(story, monkeypatch):
+    def refuse(*_):
+        raise Refused("GitHub answered 403", 403)
+
+    story.deployed()
+    story.aws.set_retention(story.app, 1)
+    check_drift(story)
+    issue = story.bot_issue().number
+    story.aws.by_hand(story.app, "aws_ecs_service")
+    monkeypatch.setattr(MemoryGitHub, "keep_comment", refuse)
+    check_drift(story)
+    monkeypatch.undo()
+    story.wait(90)
+    assert "does not show the newest plan yet" in story.answer(story.reviewer, issue, "/runway apply")
+    assert not story.aws.service(story.app)
+    story.wait(90)
+    story.reviewer.say(issue, "/runway apply")
+    story.settle()
+    assert story.aws.service(story.app)
+
+
+def test_a_hold_can_be_released_if_its_report_stopped_while_it_was_being_recorded(story, monkeypatch):
+    def fail_once(*_):
+        monkeypatch.undo()
+        raise Unavailable("GitHub answered 502")
+
+    number = story.planned("add")
+    monkeypatch.setattr(Proposals, "mark_posted", fail_once)
+    story.admin.merge(number)
+    story.wait(400)
+    story.reviewer.say(number, "/runway apply")
+    assert "· Deployed" in story.result(number)
+
+
+def test_a_hold_from_an_earlier_release_takes_bare_commands_as_it_did(own_story):
+    story = own_story(platform_of({"dev": {"approvals": 2}}))
+    for version in (1, 2):
+        story.admin.merge(number := story.planned(f"v{version}", image=f"shop:{version}"))
+    story.wait(90)
+    with story.bot.workers[0].services.database.begin() as connection:
+        assert connection.execute(tables.showings.delete()).rowcount
+    for person in (story.reviewer, story.second):
+        person.say(number, "/runway apply")
+        story.wait(5)
+    assert "· Deployed" in story.result(number)
