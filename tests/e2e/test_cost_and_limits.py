@@ -1,5 +1,7 @@
 """Prices from the emulator's Pricing API, against sizes in real states; and a limit that is set afterwards."""
 
+import pytest
+
 from tests.mishaps import faults
 
 WHOLE = {
@@ -13,6 +15,7 @@ WHOLE = {
 }
 
 
+@pytest.mark.ci
 def test_an_apps_life_is_priced_and_a_new_limit_stops_all_but_its_way_out(own_story, platform_with, aws, app, tmp_path):
     story = own_story()
     with faults(aws, {"GetProducts": "stall"}) as wait_until_stalled:

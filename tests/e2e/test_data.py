@@ -19,6 +19,7 @@ def applied_stacks(story):
     return re.findall(rf"\[TIMING\] apply .*state=apps/\w+/{story.app}/(\w+)", story.bot.log.read_text())
 
 
+@pytest.mark.ci
 def test_one_pull_request_adds_a_database_and_uses_it(story, aws, planner):
     story.deployed()
     number = story.approved("database", database=True)

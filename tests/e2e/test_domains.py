@@ -36,6 +36,7 @@ def domain(aws, app):
     return f"{app}.test"
 
 
+@pytest.mark.ci
 def test_the_old_domain_is_served_until_the_new_certificate_is_attached(story, aws, planner, domain, tmp_path):
     aws.simulate("certificates", domain, "ISSUED")
     story.deployed(custom_domain=domain)

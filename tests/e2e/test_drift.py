@@ -39,6 +39,7 @@ def new_version(tmp_path):
     return {"PYTHONPATH": str(tmp_path / "new")}
 
 
+@pytest.mark.ci
 def test_drift_gets_one_issue_and_is_put_back_and_an_upgrade_shows_its_reach(
     own_story, aws, turnstile, new_version, app
 ):

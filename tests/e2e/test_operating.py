@@ -43,7 +43,8 @@ def slack():
         yield stand_in
 
 
-@pytest.mark.parametrize("is_shared", [False, pytest.param(True, marks=pytest.mark.ci)], ids=["sqlite", "postgresql"])
+@pytest.mark.ci
+@pytest.mark.parametrize("is_shared", [False, True], ids=["sqlite", "postgresql"])
 def test_a_change_can_be_followed_from_its_check_to_aws_and_into_drift(
     aws, own_bot, own_github, slack, turnstile, tmp_path, app, is_shared, request
 ):

@@ -30,7 +30,7 @@ def test_hundreds_of_merges_go_live_only_with_consent_and_none_is_lost():
     assert int(tally["live states"]) > 150
 
 
-@pytest.mark.slow
+@pytest.mark.ci
 def test_every_mutant_is_caught():
     done = simulate("--mutants", "--processes", "1")
     assert done.returncode == 0, done.stdout + done.stderr
