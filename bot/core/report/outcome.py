@@ -13,7 +13,7 @@ _FAILURES = {
 _CAUSES = {
     Why.TAKEN_BACK: "a part of what was approved in {} was taken back",
     Why.DIRECT_PUSH: "{} came by a direct push, with no pull request",
-    Why.UNAPPROVED_MERGE: "{} was merged without approval",
+    Why.UNAPPROVED_MERGE: "{} {was} merged without approval",
     Why.NO_RECORD: "Runway has no record of a plan for {}, which counts as a merge without approval",
 }
 _MOST_NAMED = 5
@@ -38,20 +38,24 @@ def why_held(hold: Hold) -> str | None:
     """None for a hold from a version of Runway that did not record its causes."""
     if hold.causes is None:
         return None
-    clauses = [words.format(named) for why, words in _CAUSES.items() if (named := _named(hold.causes, why))]
-    return "; ".join(clauses) or "drift in AWS or an upgrade of Runway since the plan was reviewed"
+    return (
+        "; ".join(filter(None, (_clause(hold.causes, why) for why in _CAUSES)))
+        or "drift in AWS or an upgrade of Runway since the plan was reviewed"
+    )
 
 
 def direct_pushes(hold: Hold) -> str | None:
     """The only cause that is news in a promotion."""
-    named = _named(hold.causes or (), Why.DIRECT_PUSH)
-    return _CAUSES[Why.DIRECT_PUSH].format(named) if named else None
+    return _clause(hold.causes or (), Why.DIRECT_PUSH)
 
 
-def _named(causes: Iterable[HoldCause], why: Why) -> str:
+def _clause(causes: Iterable[HoldCause], why: Why) -> str | None:
     subjects = [cause.subject for cause in causes if cause.why is why]
+    if not subjects:
+        return None
     rest = len(subjects) - _MOST_NAMED
-    return _and([*subjects[:_MOST_NAMED], f"{rest} more"] if rest > 0 else subjects)
+    named = _and([*subjects[:_MOST_NAMED], f"{rest} more"] if rest > 0 else subjects)
+    return _CAUSES[why].format(named, was="was" if len(subjects) == 1 else "were")
 
 
 def _part(stack: str) -> str:

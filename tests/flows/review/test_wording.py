@@ -135,6 +135,8 @@ def test_a_hold_names_the_merge_that_lacked_approval(story):
     number = story.planned("edit", count=2)
     story.admin.merge(number)
     assert cause(story.result(number)) == f"#{number} was merged without approval"
+    story.admin.merge(second := story.planned("more", count=3))
+    assert cause(story.result(second)) == f"#{number} and #{second} were merged without approval"
 
 
 def test_a_hold_names_the_direct_push(story):
