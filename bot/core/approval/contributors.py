@@ -24,6 +24,15 @@ class PushedChange:
     commit: str
     pusher: str | None
     """None if GitHub does not say."""
+    lost_merge: str | None = None
+    """Of a rewind: the merge that had made its change before, and whose people are unknown now that it is gone."""
+
+    @property
+    def question(self) -> str:
+        """What GitHub could not tell."""
+        if self.lost_merge:
+            return f"who was behind {self.lost_merge[:7]}, a merge that has left the branch"
+        return f"who pushed {self.commit[:7]}"
 
 
 @dataclass(frozen=True)
@@ -65,7 +74,7 @@ def contributors(pulls: Iterable[PullChange], unapproved: Iterable[PullChange | 
 def _behind(change: PullChange | PushedChange) -> Contributors:
     pushes = change.pushes if isinstance(change, PullChange) else (change,)
     people = {push.pusher: "pushed a change to this pull request" for push in pushes if push.pusher}
-    untraced = [f"who pushed {push.commit[:7]}" for push in pushes if push.pusher is None]
+    untraced = [push.question for push in pushes if push.pusher is None]
     if isinstance(change, PullChange):
         if change.agents:
             requesters = sorted(change.requesters - CODING_AGENTS)

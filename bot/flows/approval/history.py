@@ -121,8 +121,11 @@ class BranchHistory:
                 unexplained = [commit for commit in unexplained if commit not in brought]
         if detour := self._untraced_detour(span, moves):  # the wait for the tip may be used up, if it came before
             self.lag.allow_for(f"what took {span.branch} away from {detour}")
-        if detour or (not self._is_all_on_record(span, moves) and self._is_rewind_untraced(span, direct)):
-            unexplained.append(span.tip)
+        untraced = [PushedChange(commit, None) for commit in unexplained[-1:]]
+        if detour:
+            untraced = [PushedChange(span.tip, None)]
+        elif (gap := self._gap_in_the_record(span, moves)) and self._is_rewind_untraced(span, direct):
+            untraced = [gap]
 
         changers = {origins[commit] for commit in commits if commit in origins}
         ordered = self._in_order(list(pulls.values()))
@@ -130,10 +133,7 @@ class BranchHistory:
         return Landed(
             span,
             [pull for pull in ordered if pull.number in changers or self._last_plan_has(pull, span.unit)],
-            [
-                *(PushedChange(move.after, move.actor) for move in direct),
-                *(PushedChange(commit, None) for commit in unexplained[-1:]),
-            ],
+            [*(PushedChange(move.after, move.actor) for move in direct), *untraced],
             tuple(pull.number for pull in ordered if span.since or pull.number in (*planned, newest)),
             {move.after: move.actor for move in moves},
         )
@@ -170,17 +170,26 @@ class BranchHistory:
             return set(self.git.commits(None, push.after))
         return set(self.git.commits(push.before, push.after)) if self.git.has(push.before) else {push.after}
 
-    def _is_all_on_record(self, span: Span, moves: list[Push]) -> bool:
-        """Not if a merge changed the app and has left the branch, because its people are then in no other answer."""
+    def _gap_in_the_record(self, span: Span, moves: list[Push]) -> PushedChange | None:
+        """A merge that changed the app and has left the branch is one too: its people are in no other answer."""
+        if not is_unbroken(span.since, span.tip, moves):
+            return PushedChange(span.tip, None)
         gone = (move for move in moves if not move.is_direct and not self.git.contains(span.tip, move.after))
-        return is_unbroken(span.since, span.tip, moves) and not any(self._changes(span.unit, move) for move in gone)
+        lost = next((move.after for move in gone if self._changes(span.unit, move)), None)
+        if lost is None:
+            return None
+        rewind = next((move.after for move in moves if self._drops(span.since, move)), span.tip)
+        return PushedChange(rewind, None, lost_merge=lost)
+
+    def _drops(self, commit: str | None, push: Push) -> bool:
+        return bool(commit and self.git.contains(push.before, commit) and not self.git.contains(push.after, commit))
 
     def _is_rewind_untraced(self, span: Span, direct: list[Push]) -> bool:
         """Taking commits away changes an app, and leaves no commit to ask about."""
         since, git = span.since, self.git
         if since is None or not git.has(since) or git.contains(span.tip, since):
             return False
-        if any(git.contains(push.before, since) and not git.contains(push.after, since) for push in direct):
+        if any(self._drops(since, push) for push in direct):
             return False
         return self._changes(span.unit, Push(since, span.tip, None))
 
