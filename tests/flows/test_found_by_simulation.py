@@ -112,13 +112,37 @@ def test_nobody_deploys_alone_by_merging_a_revert_and_rewinding_past_it(story, a
     story.deployed("v2", image="nginx:2")
     number = story.admin.propose("back", story.file(image="nginx:1"))
     story.settle()
-    story.admin.merge(number)
+    merge = story.admin.merge(number)
     story.admin.set_branch("main", start)
+    story.admin.merge(story.author.propose("docs", {"README.md": "A shop."}))
     story.wait(200)
     issue = story.bot_issue().number
+    assert f"{start[:7]} came by a direct push" in story.result(issue)
+    assert f"does not say who was behind {merge[:7]}, a merge that has left the branch." in story.result(issue)
     story.admin.say(issue, "/runway apply")
     assert "approved by admin; needs 1 more approval" in story.result(issue)
     assert story.aws.service(app)["container"]["image"] == "nginx:2"
+
+
+def test_an_approval_outlasts_a_key_taken_back_once_a_later_approved_merge_asks_for_the_same(story):
+    def file(image=1, expose="public", login="on"):
+        """With its keys apart, so that edits of two of them do not conflict."""
+        lines = [f"image: shop:{image}", f"name: {story.app}", f"expose: {expose}", "port: 8080"]
+        return {"runway.yaml": "\n".join([*lines, f"variables: {{LOGIN: {login}}}", ""])}
+
+    story.result(story.land("add", file(expose="internal")))
+    story.aws.simulate("rollouts", f"dev/{story.app}", "FAILED")
+    again = story.author.propose("again", file(image=2))
+    assert "Deploy failed" in story.result(story.land("public", file()))
+    number = story.author.propose("open", file(expose="internal", login="off"))
+    story.wait(90)
+    story.second.review(again)
+    story.second.review(number)
+    story.author.push("open", file(login="off"))
+    assert story.settled_check(number) == "action_required"
+    story.author.merge(again)
+    story.wait(400)
+    assert story.settled_check(number) == "success"
 
 
 def test_a_rewind_that_leaves_an_app_alone_costs_no_further_approval(story):

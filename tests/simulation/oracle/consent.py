@@ -98,11 +98,21 @@ class Consent:
     def _is_whole(self, edit, head, merge):
         """Each key is still as it was approved, or someone else's approved change has set it since."""
         for key in (key for key, value in edit.items() if self._wanted[key] != value):
-            edits = (it for it in reversed(self._ledger.changes[: self._tip.index + 1]) if key in self._edit_of(it))
-            last = next(edits, None)
+            changes = reversed(self._ledger.changes[: self._tip.index + 1])
+            last = next((it for it in changes if key in self._edit_of(it) or self._asks_again(it, key, merge)), None)
             if last is None or self._is_in(last, head) or last is merge or not self.allows(key):
                 return False
         return True
+
+    def _asks_again(self, change, key, merge):
+        """Whether another pull request set the key as it is wanted, though the branch had come to that by its merge."""
+        if change.pull is None or change is merge:
+            return False
+        ledger, app = self._ledger, self._unit.app
+        head = ledger.pulls[change.pull].heads[-1]
+        fork = ledger.objects.merge_base(change.before, head)
+        edit = settings.differences(ledger.settings_at(fork, app), ledger.settings_at(head, app))
+        return edit.get(key, ()) == self._wanted[key]
 
     def _is_in(self, change, head):
         """Whether the pull request was written on top of that change. A rewind leads to a commit that it has."""
