@@ -193,9 +193,12 @@ def test_an_open_run_gets_its_plan_its_lines_and_its_end_and_is_cleared_by_signi
     page.reload()
     assert page.get_by_role("log").evaluate("log => log.scrollTop") > 0
 
+    requests = []
+    page.on("request", lambda request: requests.append(request.resource_type))
     other.get_by_role("button", name="Sign out").click()
     expect(page.get_by_role("link", name="Sign in with GitHub")).to_be_visible(timeout=8000)
     assert "second line" not in page.content()
+    assert requests.count("document") == 1
 
 
 def test_a_page_is_cleared_by_a_sign_out_that_comes_during_its_request(start, own_github, new_page):

@@ -4,6 +4,7 @@
 const main = document.querySelector("main");
 const sessionChanges = new BroadcastChannel("runway");
 const failing = new Set();
+let isLeaving = false;
 
 // Runs `step` on `url()`'s answer every `seconds()` while the page is visible, and at once when it is shown again.
 // Returns a function that makes it ask now, or as soon as the request that is under way has ended.
@@ -50,6 +51,8 @@ function poll(seconds, url, step) {
 
 // What is shown is no longer this person's to see. It goes first, in case the reload gets no answer.
 function leave() {
+  if (isLeaving) return; // each poll finds out, and a second reload would cut the first short
+  isLeaving = true;
   main.replaceChildren();
   document.title = "Runway";
   location.reload();
