@@ -16,6 +16,7 @@ from bot.adapters.github.connection import Connection, Gone, Locked, Refused, Un
 from bot.core.approval.approvals import Review
 from bot.core.approval.verdict import CHECK_NAME, Verdict
 from bot.core.events import PullRequest, Push, Repository, landing_branch, seconds
+from bot.core.times import iso_time
 from bot.runtime.scrubbing import scrub
 from bot.runtime.threads import start
 
@@ -139,7 +140,7 @@ class Client:
             return bool(self._ours(number, marker))
 
     def newest_comment_id(self, posted: Posted) -> int | None:
-        after = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(posted.at - 1))
+        after = iso_time(posted.at - 1)
         bodies = {it["id"]: it.get("body") for it in self._list_now(f"/issues/comments?since={after}")}
         return max(bodies) if bodies.get(posted.id) == posted.body else None
 
