@@ -108,9 +108,9 @@ def test_a_command_that_follows_a_hold_in_its_second_counts_if_github_has_shown_
     assert result in story.result(number)
 
 
-def test_a_command_that_follows_a_new_comment_in_its_second_counts_with_no_list(story):
+def test_a_command_that_follows_a_new_comment_in_its_second_counts_with_no_list(story, monkeypatch):
     calls = []
-    story.world.timeline.faults.append(calls.append)
+    monkeypatch.setattr(MemoryGitHub, "newest_comment_id", lambda *_: calls.append("github.newest_comment_id"))
     story.deployed()
     story.aws.set_retention(story.app, 1)
     with within_a_second(story):
